@@ -1,0 +1,3 @@
+from fpinn.cli import app
+
+app(prog_name="fpinn")

@@ -1,0 +1,18 @@
+"""Arrays of either NumPy or TensorFlow."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+
+Array: TypeAlias = np.ndarray[Any, Any]
+Tensor: TypeAlias = Any
+"""A NumPy array or a TensorFlow tensor, in code that serves both."""
+
+
+def namespace(*arrays: Tensor) -> Any:
+    """The NumPy-style module for these arrays, so that one formula serves NumPy and TensorFlow."""
+    if all(isinstance(array, np.ndarray | np.number | float | int) for array in arrays):
+        return np
+    from fpinn.core.backend import tf
+
+    return tf.experimental.numpy

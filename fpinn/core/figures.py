@@ -1,0 +1,63 @@
+"""Figures that need no screen or global state, and the loss history that both packages draw."""
+
+import io
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib import figure
+
+DPI = 100
+
+
+class Figure(figure.Figure):
+    """Shows itself in Jupyter without pyplot."""
+
+    def _repr_png_(self) -> bytes:
+        image = io.BytesIO()
+        self.savefig(image, format="png", dpi=DPI, pil_kwargs={"compress_level": 3})
+        return image.getvalue()
+
+
+def panels(rows: int = 1, columns: int = 1, size: tuple[float, float] = (5, 3.5), **options: Any) -> tuple[Figure, Any]:
+    """A figure and its flat array of axes, each of `size` inches."""
+    canvas = Figure(figsize=(size[0] * columns, size[1] * rows), layout="constrained")
+    return canvas, canvas.subplots(rows, columns, squeeze=False, **options).ravel()
+
+
+def literal(text: str) -> str:
+    """Users' text as Matplotlib should show it, not as mathematics."""
+    return text.replace("$", r"\$")
+
+
+def finish(axes: Any, x: str, y: str, title: str = "") -> None:
+    axes.set(xlabel=x, ylabel=y)
+    axes.set_title(title, fontsize=10)
+    axes.grid(alpha=0.25)
+    if axes.get_legend_handles_labels()[0]:
+        axes.legend(fontsize=8)
+
+
+def colour_map(axes: Any, x: Any, y: Any, values: Any, label: str, **options: Any) -> None:
+    """Filled contours of values (x, y) with their colour bar."""
+    shown = axes.contourf(x, y, np.ma.masked_invalid(values).T, **{"levels": 16, **options})
+    axes.figure.colorbar(shown, ax=axes, label=label, format="%.3g")
+
+
+def loss_figure(history: pd.DataFrame, terms: Sequence[str]) -> Figure:
+    """Named losses and the error, report by report, with the stages shaded."""
+    checked = history["error"].notna().any()
+    canvas, axes = panels(1, 2 if checked else 1)
+    x = np.arange(1, len(history) + 1)
+    for name in (name for name in terms if name in history and (history[name] > 0).any()):
+        axes[0].semilogy(x, history[name].where(history[name] > 0), lw=1, label=name.replace("_", " "))
+    axes[0].semilogy(x, history["loss"], "k", lw=1.5, label="total")
+    axes[-1].semilogy(x, history["error"], "k", lw=1.5)
+    for number, (stage, rows) in enumerate(history.reset_index().groupby("stage", sort=False)):
+        spans = [(part[0] + 0.5, len(part)) for part in np.split(rows.index, 1 + np.flatnonzero(np.diff(rows.index) > 1))]
+        shade = {"color": f"C{9 - number}", "alpha": 0.12, "lw": 0, "label": stage}
+        axes[-1].broken_barh(spans, (0, 1), transform=axes[-1].get_xaxis_transform(), **shade)
+    for own, name in zip(axes, ("loss", "relative error")):
+        finish(own, "progress report", name)
+    return canvas

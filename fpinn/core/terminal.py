@@ -1,0 +1,90 @@
+"""What both command lines share: common options, the progress bar, and exit codes."""
+
+import math
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from fpinn.core.errors import InputError
+
+if TYPE_CHECKING:
+    from fpinn.core.control import Progress
+
+STARTED = time.monotonic() - 0.1
+"""About when the command began. The interpreter and Typer start before this module."""
+
+Out = Annotated[Path, typer.Option(help="The run folder to write.")]
+Seed = Annotated[int, typer.Option(help="Seed of the weights and of any random draw.")]
+MaxSeconds = Annotated[float | None, typer.Option(help="Limit on the whole command. The best result so far is saved.")]
+Resume = Annotated[bool, typer.Option("--resume", help="Continue a run that was stopped.")]
+Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace the run in the folder.")]
+Recipe = Annotated[str, typer.Option(help="fast, or paper for the published method.")]
+
+
+def application(description: str) -> typer.Typer:
+    return typer.Typer(help=description, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+
+
+def remaining(max_seconds: float | None) -> float | None:
+    """What is left of a limit on the whole command."""
+    if max_seconds is None or not max_seconds > 0:
+        return max_seconds
+    return max(max_seconds - (time.monotonic() - STARTED), 1e-3)
+
+
+def show(text: str, error: bool = False) -> None:
+    """Print text that may hold users' own, without letting it steer the terminal."""
+    stream = sys.stderr if error else sys.stdout
+    safe = "".join(letter if letter.isprintable() or letter == "\n" else " " for letter in text)
+    print(safe.encode(stream.encoding or "utf-8", "replace").decode(stream.encoding or "utf-8"), file=stream)
+
+
+@contextmanager
+def plain_errors() -> Iterator[None]:
+    """One message and exit code 2, in place of a traceback."""
+    try:
+        yield
+    except InputError as error:
+        show(f"Error: {error}", error=True)
+        raise typer.Exit(2) from None
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        place = f" ({error.filename})" if error.filename else ""
+        show(f"Error: {error.strerror or error}{place}. Earlier results are untouched; mend this and run again.", True)
+        raise typer.Exit(2) from None
+
+
+def conclude(text: str, folder: Path, status: str) -> None:
+    show(f"{text}\nSaved in {folder}")
+    raise typer.Exit(0 if status == "converged" else 3)
+
+
+@contextmanager
+def progress_bar() -> Iterator[Callable[["Progress"], None]]:
+    """A callback that draws a bar on a terminal, and otherwise writes a line every few seconds."""
+    from rich import progress as rich
+    from rich.console import Console
+
+    console, last = Console(stderr=True), time.monotonic()
+    columns = rich.TextColumn("{task.description}", markup=False), rich.BarColumn(), rich.TimeElapsedColumn()
+    with rich.Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bar:
+        task = bar.add_task("starting", total=None)
+
+        def update(progress: "Progress") -> None:
+            nonlocal last
+            figures = {"loss": progress.loss, "error": progress.error}
+            text = f"{progress.stage} {progress.iteration}" + "".join(
+                f"  {name} {value:.2e}" for name, value in figures.items() if not math.isnan(value)
+            )
+            bar.update(task, description=text, total=1, completed=min(progress.fraction, 0.999))
+            if not console.is_terminal and time.monotonic() > last + 5:
+                last = time.monotonic()
+                show(f"{progress.seconds:5.0f} s  {text}", error=True)
+
+        yield update

@@ -1,0 +1,1 @@
+"""Fitting the model and the usual drying curves to measurements."""

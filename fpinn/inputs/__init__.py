@@ -1,0 +1,1 @@
+"""What users write: quantities, case files, schedules and measurement tables."""

@@ -1,0 +1,45 @@
+"""Reading a case from a TOML file or from the examples."""
+
+import tomllib
+from pathlib import Path
+
+from fpinn.core.errors import InputError
+from fpinn.gallery import example_text
+from fpinn.inputs.case import Case
+
+MAX_CASE_BYTES = 50 * 2**20
+
+
+def load_case(path: str | Path) -> Case:
+    """Read and check a case file. A schedule table that it names is looked for beside it."""
+    path = Path(path)
+    if not path.is_file():
+        raise InputError(f"{path}: no such case file. `fpinn example` lists cases to start from.")
+    if path.stat().st_size > MAX_CASE_BYTES:
+        raise InputError(f"{path}: a case file may be at most {MAX_CASE_BYTES >> 20} MB.")
+    try:
+        return parse_case(path.read_text(encoding="utf-8-sig"), path.parent)
+    except UnicodeDecodeError:
+        raise InputError(f"{path}: not UTF-8 text. Save it again as UTF-8.") from None
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+
+
+def parse_case(text: str, folder: Path = Path()) -> Case:
+    try:
+        plain = tomllib.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f'not valid TOML: {error}. Quantities go in quotes, like "20 mm".') from None
+    if isinstance(plain.get("schedule"), str):
+        from fpinn.inputs.schedule_table import read_schedule
+
+        plain["schedule"] = read_schedule(folder / plain["schedule"], plain.get("target_moisture"))
+    for table, content in plain.items():
+        if isinstance(content, dict) and "schedule" in content:
+            raise InputError(f"'schedule = ...' stands inside [{table}]. Move it above the first table.")
+    return Case.read(plain)
+
+
+def example(name: str) -> Case:
+    """One of the cases that `fpinn example` prints."""
+    return parse_case(example_text(name))

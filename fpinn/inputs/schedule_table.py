@@ -1,0 +1,221 @@
+"""Kiln schedules and logged climates from tables. The forms that are read are in docs/tables.md."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from fpinn.core.arrays import Array
+from fpinn.core.cells import naming
+from fpinn.core.errors import InputError
+from fpinn.inputs import clocks, units
+from fpinn.inputs.case import MAX_STEPS
+from fpinn.inputs.steps import HUMIDITY_KEYS, Step
+from fpinn.inputs.tables import Table, has, unit_in
+
+FINAL_MOISTURE = 0.08
+DISAGREEMENT = 0.10
+"""Humidity columns of one row may differ by this much relative humidity, as rounded printed tables do."""
+
+_ROLES = {
+    "other": r"remarks?|notes?|comments?|core|wood temp\w*|board temp\w*|surface|dew|gradient|outside|total|cumulative",
+    "depression": r"depression|depr|wbd",
+    "wet_bulb": r"wet ?bulb|wbt?|twb",
+    "equilibrium_moisture": r"emc|equilibrium|ugl",
+    "relative_humidity": r"r ?h|(?<!absolute )humidity",
+    "moisture": r"moisture|m ?c|until",
+    "ramp": r"ramp",
+    "air_speed": r"speed|velocity",
+    "duration": r"duration|hold|length|step time",
+    "dry_bulb": r"dry ?bulb|dbt?|tdb|temp|temperature|t(?= (?:deg ?)?[cfk]\b)",
+    "time": r"time|timestamp|datetime|date|elapsed|clock|hours?|days?|minutes|t",
+}
+_KINDS = {
+    "dry_bulb": units.TEMPERATURE,
+    "wet_bulb": units.TEMPERATURE,
+    "depression": units.TEMPERATURE_DIFFERENCE,
+    "relative_humidity": units.HUMIDITY,
+    "equilibrium_moisture": units.MOISTURE,
+    "air_speed": units.SPEED,
+    "ramp": units.TIME,
+}
+_NUMBER = r"(\d+(?:[.,]\d+)?)\s*%?"
+_RANGE = rf"(?:from\s*)?{_NUMBER}\s*(?:to|[-–—]|\.\.+|…|->|→)\s*{_NUMBER}"
+
+
+def _role(header: str) -> str | None:
+    return next((role for role, pattern in _ROLES.items() if has(header, pattern)), None)
+
+
+def _recognise(row: list[str]) -> int:
+    roles = {_role(cell) for cell in row} - {None, "other"}
+    return len(roles) if "dry_bulb" in roles and len(roles) > 1 else 0
+
+
+def read_schedule(path: Path, target: object = None) -> list[Step]:
+    """The steps in a table. `target` is the case's `target_moisture`, which ends a step that runs "to final"."""
+    with naming(path):
+        table = Table(path, _recognise, "a dry-bulb temperature and a humidity")
+        if len(table.cells) > MAX_STEPS[1]:
+            raise InputError(f"has {len(table.cells):,} rows; the limit for a schedule is {MAX_STEPS[1]:,}.")
+        columns: dict[str, list[int]] = {}
+        for index, header in enumerate(table.headers):
+            columns.setdefault(_role(header) or "other", []).append(index)
+        air = {key: _air_column(table, key, columns) for key in _KINDS if key in columns}
+        if not air.keys() & set(HUMIDITY_KEYS):
+            raise InputError("has no column of wet bulb, depression, relative humidity or equilibrium moisture.")
+        durations, log = _timing(table, columns)
+        if log is not None:
+            return _logged_steps(table, air, log)
+        targets = _targets(table, columns.get("moisture", []))
+        steps = []
+        for index, row in enumerate(table.cells.index):
+            ends: dict[str, Any] = {} if np.isnan(durations[index]) else {"duration": f"{durations[index]} s"}
+            if targets[index] is not None and targets[index] != "final":
+                ends["until_moisture"] = f"{targets[index]} %"
+            elif targets[index] == "final" and (target or not ends):
+                probe = _step(row, air, index, {"duration": "1 h"})
+                ends["until_moisture"] = target or f"{100 * max(FINAL_MOISTURE, probe.equilibrium + 0.01):.1f} %"
+            if ends or not all(np.isnan(values[index]) for values in air.values()):
+                steps.append(_step(row, air, index, ends))
+        return steps
+
+
+def _air_column(table: Table, key: str, columns: dict[str, list[int]]) -> Array:
+    kind, found = _KINDS[key], []
+    for column in columns[key]:
+        default = None
+        if kind in (units.HUMIDITY, units.MOISTURE):
+            default = "%" if (table.numbers(column)[0] > 1).any() else "fraction"
+        elif kind in (units.TEMPERATURE, units.TEMPERATURE_DIFFERENCE):
+            default = table.unit(columns["dry_bulb"][0], kind) or unit_in(" ".join(re.findall(r"°\s*[CF]", table.title)), kind)
+        values = table.quantities(column, kind, default)
+        if kind == units.HUMIDITY and 0 < np.nanmax(values, initial=0) <= 0.01:
+            raise InputError(f"column '{table.headers[column]}' is in % but holds fractions. Write 60 for 60 %.")
+        found.append(values)
+    # The same column in °F and in °C is usual; two different ones are not.
+    for column, values in zip(columns[key][1:], found[1:]):
+        if (np.abs(values - found[0]) > (0.01 if kind in (units.HUMIDITY, units.MOISTURE) else 1.0)).any():
+            names = f"'{table.headers[columns[key][0]]}' and '{table.headers[column]}'"
+            raise InputError(f"columns {names} both look like {key}, but differ. Remove or rename one.")
+    return found[0]
+
+
+def _timing(table: Table, columns: dict[str, list[int]]) -> tuple[Array, Array | None]:
+    """Each row's duration, or else each row's time in a log."""
+    none = np.full(len(table.cells), np.nan)
+    times = columns.get("time", [])
+    if "duration" in columns:
+        return _lengths(table, columns["duration"][0]), None
+    if dated := [column for column in times if clocks.has_dates(table, column)]:
+        clock = next((column for column in times if column != dated[0] and clocks.has_clocks(table, column)), dated[0])
+        return none, clocks.moments(table, dated[0], clock, None, None)[0]
+    if not times:
+        return none, None
+    column, header = times[0], table.headers[times[0]]
+    spans = table.text(column).str.extract(rf"^{_RANGE}").apply(lambda part: part.str.replace(",", ".")).astype(float)
+    if spans[0].notna().any():
+        unit = table.unit(column, units.TIME)
+        if unit is None:
+            raise InputError(f"column '{header}' has no unit. Add one to its header, like '{header} (h)'.")
+        for row in spans.index[(spans[0] != spans[1].ffill().shift(fill_value=0)) & spans[0].notna()]:
+            raise table.fail(column, row, "does not start where the row before it ends.")
+        return (spans[1] - spans[0]).to_numpy() * units.conversion(unit, units.TIME)[0], None
+    values = _lengths(table, column)
+    known = values[~np.isnan(values)]
+    rising = len(known) > 1 and (np.diff(known) >= 0).all() and np.median(np.diff(known)) > 0
+    if has(header, "elapsed|clock") or (len(known) > 1 and known[0] == 0) or len(np.unique(known)) > 50:
+        return none, values
+    if rising and "moisture" not in columns:
+        raise InputError(
+            f"column '{header}' may hold each step's length or the time since the start. "
+            "Call it 'duration' or 'elapsed', with its unit."
+        )
+    return values, None
+
+
+def _lengths(table: Table, column: int) -> Array:
+    return clocks.clock_seconds(table.text(column)) if clocks.has_clocks(table, column) else table.quantities(column, units.TIME)
+
+
+def _targets(table: Table, columns: list[int]) -> list[float | str | None]:
+    """The moisture in % that ends each row's step: a number, "final", or None."""
+    if not columns:
+        return [None] * len(table.cells)
+    column = next((index for index in columns if has(table.headers[index], "until|to|end|target|final")), columns[0])
+    header, cells = table.headers[column], table.text(column).str.lower().str.replace(",", ".")
+    factor = 100 if table.unit(column, units.MOISTURE) in ("kg/kg", "g/g", "fraction") else 1
+    ranges = np.array([list(map(float, found.groups())) for text in cells if (found := re.fullmatch(_RANGE, text))])
+    # "35-40, 30-35" is a drying schedule written low to high; one rising range among falling ones is a re-wetting.
+    flipped = len(ranges) > 0 and (ranges[:, 0] < ranges[:, 1]).all() and ranges[-1, 1] <= ranges[0, 1]
+    singles = [float(found[1]) if (found := re.fullmatch(_NUMBER, text)) else None for text in cells]
+    ends = has(header, "until|to|end|target|final") or len(ranges) > 0
+    starts = not ends and (has(header, "from|start|at") or "green" in set(cells))
+    targets: list[float | str | None] = []
+    for index, (row, text) in enumerate(cells.items()):
+        target: float | str | None
+        if found := re.fullmatch(_RANGE, text):
+            target = float(found[1 if flipped else 2])
+        elif found := re.fullmatch(rf"(?:above|over|[>≥]=?|(?:green\s*)?(?:to|[-–—])|until)\s*{_NUMBER}", text) or re.fullmatch(
+            rf"{_NUMBER}\s*(?:\+|(?:and|or) (?:above|over|more))", text
+        ):
+            target = float(found[1])
+        elif re.fullmatch(rf"(?:{_NUMBER}\s*(?:to|[-–—])\s*)?(?:final|end|target|dry).*|(?:below|under|[<≤]=?)\s*{_NUMBER}", text):
+            target = "final"
+        elif text == "green" or (starts and singles[index] is not None):
+            target = ranges[0].max() if len(ranges) else next(filter(None, singles[index + 1 :]), "final")
+        elif singles[index] is not None and not ends:
+            raise table.fail(column, row, "may start its step or end it. Write a range like '40 to 35', or call the column 'until moisture'.")
+        elif singles[index] is None and re.match(r"[-<>\d]*\d", text):
+            raise table.fail(column, row, "is not a moisture range. Write it like '40 to 35', 'above 50' or '15 to final'.")
+        else:
+            target = singles[index]
+        targets.append(target * factor if isinstance(target, float) else target)
+    return targets
+
+
+def _step(row: int, air: dict[str, Array], index: int, ends: dict[str, Any]) -> Step:
+    """A row's step, from the first of its humidity columns in the order of `HUMIDITY_KEYS`. The rest must agree."""
+    given = {
+        key: f"{100 * values[index]:.12g} %" if _KINDS[key] == units.HUMIDITY else f"{values[index]:.14g} {_KINDS[key].unit}"
+        for key, values in air.items()
+        if not np.isnan(values[index])
+    }
+    common = {key: text for key, text in given.items() if key not in HUMIDITY_KEYS} | ends
+    keys = [key for key in HUMIDITY_KEYS if key in given]
+    try:
+        if "dry_bulb" not in given or not keys:
+            raise InputError("give a dry-bulb temperature and a humidity.")
+        first, *others = (Step.read(common | {key: given[key]}) for key in keys)
+        for key, other in zip(keys[1:], others):
+            if abs(min(other.humidity, 1) - first.humidity) > DISAGREEMENT:
+                raise InputError(
+                    f"{keys[0]} means {100 * first.humidity:.0f} % relative humidity, but {key} means "
+                    f"{100 * other.humidity:.0f} %. Correct one, or check the units."
+                )
+    except InputError as error:
+        raise InputError(f"row {row}: {error}") from None
+    return first
+
+
+def _logged_steps(table: Table, air: dict[str, Array], times: Array) -> list[Step]:
+    """Even ramps from each complete reading to the next. Two readings at one time make a jump."""
+    humid = np.any([~np.isnan(air[key]) for key in HUMIDITY_KEYS if key in air], axis=0)
+    complete = np.flatnonzero(~np.isnan(times + air["dry_bulb"]) & humid)
+    complete = complete[::-1] if len(complete) and times[complete[0]] > times[complete[-1]] else complete
+    steps, instant, last = [], 0.1, -1
+    for before, index in zip(complete, complete[1:]):
+        gap = times[index] - times[before]
+        if gap < 0:
+            raise InputError(f"row {table.cells.index[index]}: the time goes backwards. Sort the log by time.")
+        if gap < 2 * instant:
+            continue
+        if before != last:
+            steps.append(_step(table.cells.index[before], air, before, {"duration": f"{instant} s"}))
+            gap -= instant
+        steps.append(_step(table.cells.index[index], air, index, {"duration": f"{gap} s", "ramp": f"{gap} s"}))
+        last = index
+    if not steps:
+        raise InputError("a log needs complete readings at two or more times.")
+    return steps

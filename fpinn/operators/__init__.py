@@ -1,0 +1,1 @@
+"""Fractional derivatives in space and time, as matrices."""

@@ -1,0 +1,1 @@
+"""The three methods, and the check that every run gets."""

@@ -1,0 +1,134 @@
+"""The two classical methods. Each refines until a finer solution confirms the tolerance."""
+
+import math
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from fpinn.core.arrays import Array
+from fpinn.core.control import Control, Progress
+from fpinn.core.errors import InputError
+from fpinn.equations import Equations
+from fpinn.inputs.case import Case
+from fpinn.operators.space import Grid
+from fpinn.solvers.fields import Fields, PanelFields, relative_error, typical_change
+from fpinn.solvers.march import March
+from fpinn.solvers.scales import Scales
+from fpinn.solvers.solution import Solution
+
+MAX_NODES = {"spectral": {1: 150, 2: 1500}, "fdm": {1: 700, 2: 1400}}
+GRACE_SECONDS = 0.3
+"""A classical solve this short finishes even if it was asked to stop."""
+
+
+@dataclass(frozen=True)
+class Level:
+    """One resolution. `step` is the tolerance of the time stepper."""
+
+    grids: Sequence[Grid]
+    degree: int
+    step: float
+
+    @classmethod
+    def spectral(cls, case: Case, tolerance: float, level: int = 0) -> "Level":
+        digits = max(-math.log10(tolerance), 2)
+        count = digits * (4.2 if len(case.board.halves) == 1 else 3.6) * 1.33**level
+        step = min(tolerance / 2, 1e-3) / 5**level
+        return cls(Scales.of(case).grids(case, count), 4 if step > 3e-5 else 6, max(step, 1e-9))
+
+    @classmethod
+    def differences(cls, case: Case, level: float) -> "Level":
+        """Each level halves both errors: the space error is of second order, and the time error of at least first."""
+        dimensions = len(case.board.halves)
+        layers = np.array(Scales.of(case).layer)
+        counts = (16 if dimensions == 1 else 8) * 2 ** (level / 2) * np.sqrt(layers.max() / layers)
+        return cls([Grid(1 + round(count)) for count in counts], 1, 0.01 / 2**level)
+
+    @property
+    def nodes(self) -> int:
+        return math.prod(grid.count for grid in self.grids)
+
+
+class _Runs:
+    """Runs levels of one case under one control, and keeps their record."""
+
+    def __init__(self, case: Case, control: Control | None, horizon: float | None = None) -> None:
+        self.case, self.control, self.horizon = case, control or Control(), horizon
+        self.scale, self.history = Scales.of(case).change, list[dict[str, float | str]]()
+        self.stopped: str | None = None
+        self._began = self._reported = time.monotonic()
+
+    def run(self, name: str, level: Level, stoppable: bool = True) -> PanelFields:
+        def watch(done: float) -> str | None:
+            if (now := time.monotonic()) > self._reported + 0.1:
+                self._reported = now
+                self.control.report(Progress(name, len(march.values), self.control.seconds, fraction=done))
+            return self.control.stopped() if stoppable and now > self._began + GRACE_SECONDS else None
+
+        march = March(Equations(self.case, level.grids), level.degree, level.step, self.scale, watch, self.horizon)
+        fields = march.run()
+        self.stopped = march.stopped
+        self.scale = self.scale if self.stopped else typical_change(self.case, fields)
+        return fields
+
+    def check(self, name: str, fields: PanelFields, reference: Fields) -> Array:
+        error = relative_error(self.case, fields, reference)
+        nodes = math.prod(grid.count for grid in fields.grids)
+        row = {"nodes": nodes, "time_steps": len(fields.values), "seconds": self.control.seconds, "error": error.max()}
+        self.history.append({"stage": name, **row})
+        return error
+
+
+def solve_spectral(
+    case: Case, tolerance: float, control: Control | None = None, horizon: float | None = None, whole: bool = False
+) -> Solution:
+    """Return the first level that agrees with the next. With `whole`, the first level is never cut short."""
+    runs = _Runs(case, control, horizon)
+    fields = runs.run("spectral", Level.spectral(case, tolerance), stoppable=not whole)
+    best = Solution(fields, np.full(2, np.nan), "", history=runs.history)
+    for index in range(1, 12):
+        level = Level.spectral(case, tolerance, index)
+        if runs.stopped or (index > 1 and level.nodes > MAX_NODES["spectral"][len(level.grids)]):
+            break
+        finer = runs.run("spectral check", level)
+        if runs.stopped:
+            break
+        best = Solution(fields, runs.check("spectral", fields, finer), "converged", finer, runs.history)
+        # The finer level has an error of its own, so the estimate needs a margin.
+        if best.error.max() <= 0.7 * tolerance:
+            return best
+        fields = finer
+    status = "converged" if best.error.max() <= tolerance and not runs.stopped else runs.stopped or "resolution_limit"
+    return Solution(best.fields, best.error, status, best.reference, runs.history)
+
+
+def reference_solution(case: Case, tolerance: float, control: Control | None = None, horizon: float | None = None) -> Fields:
+    """A solution well inside the tolerance, to check another against."""
+    margin = 30 if len(case.board.halves) == 1 else 3
+    solution = solve_spectral(case, max(min(tolerance, 1e-3) / margin, 1e-7), control, horizon, whole=True)
+    if solution.status in ("diverged", "resolution_limit") and not solution.error.max() <= tolerance / 2:
+        raise InputError(
+            "No converged classical solution was found to check this case against. Loosen the tolerance, "
+            "or look at what --method spectral gives."
+        )
+    return solution.reference or solution.fields
+
+
+def solve_differences(case: Case, tolerance: float, control: Control | None = None) -> Solution:
+    """The paper's baseline: implicit L1 steps and Grünwald–Letnikov differences, checked against `spectral`."""
+    reference, runs = reference_solution(case, tolerance, control), _Runs(case, control)
+    most = MAX_NODES["fdm"][len(case.board.halves)]
+    finest = next(level for level in np.arange(12, -1, -0.25) if Level.differences(case, level).nodes <= most)
+    level, best = min(0.0, finest), None
+    while True:
+        fields = runs.run("fdm", Level.differences(case, level), stoppable=best is not None)
+        if best and runs.stopped:
+            break
+        best = fields, np.full(2, np.nan) if runs.stopped else runs.check("fdm", fields, reference)
+        if not best[1].max() > tolerance or level >= finest:
+            break
+        level = min(finest, level + np.clip(math.log2(1.2 * best[1].max() / tolerance), 0.5, 3))
+    status = "converged" if best[1].max() <= tolerance else runs.stopped or "resolution_limit"
+    return Solution(*best, status, reference, runs.history)

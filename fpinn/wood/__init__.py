@@ -1,0 +1,1 @@
+"""Properties of wood and of moist air."""

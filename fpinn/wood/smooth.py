@@ -1,0 +1,13 @@
+"""Smooth limits. They are analytic, so complex-step and automatic derivatives pass through them."""
+
+from fpinn.core.arrays import Tensor
+
+
+def capped(value: Tensor, limit: float, sharpness: int) -> Tensor:
+    """`value` well below the limit and `limit` well above it. `sharpness` is even."""
+    return value * (1 + (value / limit) ** sharpness) ** (-1 / sharpness)
+
+
+def positive(value: Tensor, width: float) -> Tensor:
+    """`value` where it is well above `width`, falling to zero below."""
+    return (value + (value * value + width * width) ** 0.5) / 2
