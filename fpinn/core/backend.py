@@ -16,3 +16,6 @@ if keras.backend.backend() != "tensorflow":
 DTYPE = "float64"
 
 __all__ = ["DTYPE", "keras", "tf"]
+
+# Every solve traces its own training step, which TensorFlow mistakes for accidental retracing.
+tf.get_logger().addFilter(lambda record: "multi_step_on_iterator" not in record.getMessage())

@@ -23,7 +23,7 @@ from fpinn.core.errors import InputError
 FORMAT_VERSION = 1
 SUMMARY = "summary.json"
 WORK = ".work"
-RESUMABLE = ("time_limit", "interrupted", "callback", "incomplete")
+RESUMABLE = ("time_limit", "interrupted", "callback")
 
 
 @contextmanager
@@ -88,14 +88,23 @@ class RunFolder:
         self._previous: dict[str, Any] = {}
         self._lock = FileLock(self.work / "lock", blocking=False)
 
-    def __enter__(self) -> "RunFolder":
+    def require_usable(self) -> None:
+        """The refusals that need neither the lock nor the job."""
         if self.path.exists() and not self.path.is_dir():
             raise InputError(f"{self.path} is a file. Give a new folder as --out.")
-        self._created = not self.path.exists()
-        if not self._created and any(self.path.iterdir()) and not self.work.is_dir():
+        if self.path.exists() and any(self.path.iterdir()) and not self.work.is_dir():
             if not (self.path / SUMMARY).exists():
                 raise InputError(f"{self.path} holds other files and is not a run folder. Give a new folder as --out.")
-            self._inspect()
+            read_summary(self.path)
+            self._require_permission()
+
+    def _require_permission(self) -> None:
+        if not (self.overwrite or self.resume):
+            raise InputError(f"{self.path} already holds a run. Add --overwrite or --resume, or give another --out.")
+
+    def __enter__(self) -> "RunFolder":
+        self.require_usable()
+        self._created = not self.path.exists()
         self.work.mkdir(parents=True, exist_ok=True)
         try:
             self._lock.acquire()
@@ -105,6 +114,8 @@ class RunFolder:
             self._prepare()
         except BaseException:
             self._lock.release()
+            if not (self.work / "job").exists() and not self.checkpoints.exists():
+                shutil.rmtree(self.work, ignore_errors=True)
             raise
         return self
 
@@ -114,8 +125,7 @@ class RunFolder:
         earlier = marker.read_text() if marker.exists() else self._previous.get("job")
         if earlier is None or self.overwrite:
             return
-        if not self.resume:
-            raise InputError(f"{self.path} already holds a run. Add --overwrite or --resume, or give another --out.")
+        self._require_permission()
         if earlier != self.job:
             raise InputError(f"{self.path} was started with another case or other settings, so it cannot be resumed.")
         self.finished = not marker.exists() and self._previous["status"] not in RESUMABLE
@@ -132,6 +142,10 @@ class RunFolder:
         self._keep_work = False
         self._published = self.finished
 
+    def keep_claim(self) -> None:
+        """For a job that stores finished parts in the folder: it stays marked as ours even if the job fails."""
+        (self.checkpoints / "parts").touch()
+
     def publish(self, summary: dict[str, Any]) -> None:
         """Replace the previous run's files with those in `draft`."""
         files = {path.name: checksum(path) for path in sorted(self.draft.iterdir())}
@@ -146,6 +160,7 @@ class RunFolder:
             (self.path / name).unlink(missing_ok=True)
         for name in [*files, SUMMARY]:
             (self.draft / name).replace(self.path / name)
+        (self.work / "job").unlink(missing_ok=True)
         self._published, self._keep_work = True, summary["status"] in RESUMABLE
 
     def __exit__(self, *exception: object) -> None:

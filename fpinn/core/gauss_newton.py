@@ -68,10 +68,10 @@ class GaussNewton:
             return "non_finite"
         while state["iteration"] < self.iterations:
             system = objective.linearise(state["weights"])
-            if not np.isfinite(system.scale):
+            if not np.isfinite(scale := system.scale):
                 return "non_finite"
             # Below about 1e-17 of the diagonal the damping is lost in rounding.
-            damping = max(float(state.get("damping", self.damping * system.scale)), 1e-18 * system.scale)
+            damping = scale * max(float(state.get("damping", self.damping)), 1e-18)
             for attempt in range(1, 11):
                 weights = search.step(system, state["weights"], residual, damping)
                 trial, trial_loss, terms = search.measure(weights)
@@ -85,7 +85,7 @@ class GaussNewton:
             residual, loss = trial, trial_loss
             recent = np.append(state.get("recent", np.empty(0)), loss)[-self.patience - 1 :]
             state.update(weights=weights, recent=recent, iteration=state["iteration"] + 1)
-            state["damping"] = np.array(damping / (5 if easy else 1.5 if attempt == 1 else 1))
+            state["damping"] = np.array(damping / scale / (5 if easy else 1.5 if attempt == 1 else 1))
             if report(terms):
                 break
             if len(recent) > self.patience and loss > (1 - self.progress) * recent[0]:

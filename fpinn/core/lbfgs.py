@@ -53,11 +53,12 @@ class LBFGS:
             weights = tf.constant(state["weights"], DTYPE)
             return minimize(loss_and_gradient, weights, num_correction_pairs=self.memory, max_iterations=0, tolerance=0)
 
-        @tf.function(autograph=False)
         def advance(results: Any, until: Tensor) -> Any:
             # `max_iterations` counts from the start of `results`, not from this call.
             return minimize(loss_and_gradient, None, results, self.memory, max_iterations=until, tolerance=0)
 
+        # Tracing the optimiser itself takes seconds, which a short stage would not earn back.
+        step = tf.function(advance, autograph=False) if self.iterations > 200 else advance
         results = start()
         if "results_0" in state:
             saved = [tf.constant(state[f"results_{index}"]) for index in range(len(results))]
@@ -65,7 +66,7 @@ class LBFGS:
         while state["iteration"] < self.iterations:
             before = int(results.num_iterations)
             steps = min(STEPS_PER_REPORT, self.iterations - int(state["iteration"]))
-            results = advance(results, tf.constant(before + steps))
+            results = step(results, tf.constant(before + steps))
             done = int(results.num_iterations) - before
             state["iteration"] = state["iteration"] + done
             # The variables hold the line search's last trial; the accepted point is in the results.

@@ -63,6 +63,8 @@ class Outcome:
     stages: list[StageReport] = field(default_factory=list)
     history: list[dict[str, float | str]] = field(default_factory=list)
     waited: int = 0
+    damping: float | None = None
+    """Where Gauss–Newton left it, for a training that goes on from these weights."""
 
 
 class Trainer:
@@ -146,7 +148,7 @@ class Trainer:
         outcome.stages.append(StageReport(stage.name, int(state["iteration"]), reason, time.monotonic() - began))
         if reason in ("converged", "non_finite"):
             outcome.reason = reason
-        outcome.waited = 0
+        outcome.waited, outcome.damping = 0, float(state["damping"]) if "damping" in state else None
         weights = state["weights"]
         state.clear()
         state.update(weights=weights, iteration=np.array(0))

@@ -28,7 +28,10 @@ class Grid:
 
     @property
     def nodes(self) -> Array:
-        return self.stretch.position(self.coordinates) if self.stretch else self.coordinates
+        return self.position(self.coordinates)
+
+    def position(self, s: Array) -> Array:
+        return self.stretch.position(s) if self.stretch else s
 
     def coordinate(self, x: Array) -> Array:
         return self.stretch.coordinate(x) if self.stretch else x
@@ -79,9 +82,9 @@ class Axis:
 
         self.gradient = derivative(order)
         # The surface law replaces the surface's flux. When it speaks of another order γ, it enters as a multiple
-        # of its own residual, and this multiple makes the two derivatives' largest entries cancel.
+        # of its own residual, at least so large that it outweighs the flux in their largest entry.
         law = self.gradient[-1] if surface_order == order else derivative(surface_order)[-1]
-        self.penalty = self.gradient[-1, -1] / law[-1]
+        self.penalty = max(self.gradient[-1, -1] / law[-1], 1.0)
         self.gradient[-1] -= self.penalty * law
         self.cells = grid.cells()
         self.weights = self.cells.sum(axis=0)

@@ -3,9 +3,11 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from fpinn.core import page
 from fpinn.core.errors import require_choice
 from fpinn.core.folder import RunFolder
 from fpinn.reporting import store, text
+from fpinn.reporting.sections import case_title, drying_sections
 from fpinn.solvers.run import Run
 
 if TYPE_CHECKING:
@@ -37,22 +39,19 @@ class Result(Run):
 
     def write(self, folder: Path) -> None:
         """Put the data, figures and report into an empty folder."""
-        from fpinn.reporting import page
         from fpinn.reporting.figures import figures_of
 
         store.write_data(self, folder)
         images = {name: draw(self)._repr_png_() for name, draw in figures_of(self).items()}
         for name, image in images.items():
             (folder / f"{name}.png").write_bytes(image)
-        sections = page.drying_sections(self, images)
-        html = page.render(page.case_title(self.case), text.verdict(self), self.status == "converged", sections)
+        sections = drying_sections(self, images)
+        html = page.render(case_title(self.case), text.verdict(self), self.status == "converged", sections)
         (folder / "report.html").write_text(html, encoding="utf-8")
 
     def __repr__(self) -> str:
-        return f"{text.aligned(text.findings(self))}\n{text.verdict(self)}"
+        return f"{page.aligned(text.findings(self))}\n{text.verdict(self)}"
 
     def _repr_html_(self) -> str:
-        from fpinn.reporting import page
-
         section = page.Section("Drying curve", lines=text.findings(self), image=self.plot()._repr_png_())
         return page.render("", text.verdict(self), self.status == "converged", [section], whole=False)

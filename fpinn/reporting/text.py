@@ -2,11 +2,11 @@
 
 import math
 
+from fpinn.core.page import Lines
 from fpinn.inputs.case import Case
 from fpinn.solvers.run import Run
 from fpinn.wood.species import SPECIES, Species
 
-Lines = list[tuple[str, str]]
 
 
 def hours(value: float) -> str:
@@ -50,11 +50,6 @@ def findings(run: Run) -> Lines:
     if "distance_from_physics" in data:
         lines.append(("Distance from the physics alone", error_text(data["distance_from_physics"])))
     return lines
-
-
-def aligned(lines: Lines) -> str:
-    width = max(len(name) for name, _ in lines)
-    return "\n".join(f"{name:<{width}}  {value}" for name, value in lines)
 
 
 def estimates(case: Case) -> Lines:

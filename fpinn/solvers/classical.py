@@ -18,7 +18,7 @@ from fpinn.solvers.march import March
 from fpinn.solvers.scales import Scales
 from fpinn.solvers.solution import Solution
 
-MAX_NODES = {"spectral": {1: 150, 2: 1500}, "fdm": {1: 700, 2: 1400}}
+MAX_NODES = {"spectral": {1: 150, 2: 1500}, "fdm": {1: 520, 2: 1000}}
 GRACE_SECONDS = 0.3
 """A classical solve this short finishes even if it was asked to stop."""
 
@@ -39,12 +39,12 @@ class Level:
         return cls(Scales.of(case).grids(case, count), 4 if step > 3e-5 else 6, max(step, 1e-9))
 
     @classmethod
-    def differences(cls, case: Case, level: float) -> "Level":
+    def differences(cls, case: Case, tolerance: float, level: float) -> "Level":
         """Each level halves both errors: the space error is of second order, and the time error of at least first."""
         dimensions = len(case.board.halves)
         layers = np.array(Scales.of(case).layer)
         counts = (16 if dimensions == 1 else 8) * 2 ** (level / 2) * np.sqrt(layers.max() / layers)
-        return cls([Grid(1 + round(count)) for count in counts], 1, 0.01 / 2**level)
+        return cls([Grid(1 + round(count)) for count in counts], 1, max(0.01 / 2**level, tolerance / 2, 1e-5))
 
     @property
     def nodes(self) -> int:
@@ -90,11 +90,14 @@ def solve_spectral(
     best = Solution(fields, np.full(2, np.nan), "", history=runs.history)
     for index in range(1, 12):
         level = Level.spectral(case, tolerance, index)
-        if runs.stopped or (index > 1 and level.nodes > MAX_NODES["spectral"][len(level.grids)]):
+        # A grid that is too coarse can be unstable, so a divergence gets two finer tries.
+        retry = runs.stopped == "diverged" and index < 3
+        if (runs.stopped and not retry) or (index > 1 and level.nodes > MAX_NODES["spectral"][len(level.grids)]):
             break
         finer = runs.run("spectral check", level)
-        if runs.stopped:
-            break
+        if retry or runs.stopped:
+            fields = finer
+            continue
         best = Solution(fields, runs.check("spectral", fields, finer), "converged", finer, runs.history)
         # The finer level has an error of its own, so the estimate needs a margin.
         if best.error.max() <= 0.7 * tolerance:
@@ -116,14 +119,28 @@ def reference_solution(case: Case, tolerance: float, control: Control | None = N
     return solution.reference or solution.fields
 
 
+def sufficient_count(case: Case, reference: Fields, count: float, error: float, most: int, control: Control) -> float:
+    """The least node count from `count` up whose spectral grids can hold the solution to this error.
+
+    Only this number reaches the networks. It spares them a training on a grid that could not pass the check.
+    """
+    scales, runs = Scales.of(case), _Runs(case, control, reference.timeline.end)
+    while Level(scales.grids(case, 1.12 * count), 4, error).nodes <= most and not control.stopped():
+        fields = runs.run("grid check", Level(scales.grids(case, count), 4, error))
+        if not runs.stopped and relative_error(case, fields, reference).max() <= error:
+            break
+        count *= 1.12
+    return count
+
+
 def solve_differences(case: Case, tolerance: float, control: Control | None = None) -> Solution:
     """The paper's baseline: implicit L1 steps and Grünwald–Letnikov differences, checked against `spectral`."""
     reference, runs = reference_solution(case, tolerance, control), _Runs(case, control)
     most = MAX_NODES["fdm"][len(case.board.halves)]
-    finest = next(level for level in np.arange(12, -1, -0.25) if Level.differences(case, level).nodes <= most)
+    finest = next(level for level in np.arange(12, -1, -0.25) if Level.differences(case, tolerance, level).nodes <= most)
     level, best = min(0.0, finest), None
     while True:
-        fields = runs.run("fdm", Level.differences(case, level), stoppable=best is not None)
+        fields = runs.run("fdm", Level.differences(case, tolerance, level), stoppable=best is not None)
         if best and runs.stopped:
             break
         best = fields, np.full(2, np.nan) if runs.stopped else runs.check("fdm", fields, reference)

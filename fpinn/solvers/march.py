@@ -36,6 +36,8 @@ class Stepper:
         # The check gives the faces more weight than their volume, and so does this norm.
         share = np.abs(equations.weights) + 0.5 / equations.weights.size
         self._norm = (np.sqrt(share / share.sum()) / scale.reshape(2, *[1] * share.ndim)).ravel()
+        # A large Jacobian is worth more Newton iterations before it is renewed.
+        self._patience = 3 if self._norm.size < 200 else 5
         self._jacobians: tuple[Array, Array] | None = None
         self._factors: tuple[float, list[tuple[Array, Array]]] = (math.nan, [])
         self._factorise, self._substitute = get_lapack_funcs(("getrf", "getrs"), (self._roots,))
@@ -65,7 +67,7 @@ class Stepper:
                 change = change - correction
                 contraction = size / last if last < math.inf else 0.5
                 if size * contraction <= self.precision * (1 - contraction):
-                    self._jacobians = self._jacobians if iteration < 3 or contraction < 0.05 else None
+                    self._jacobians = self._jacobians if iteration < self._patience or contraction < 0.05 else None
                     values = np.concatenate([start[None], start + change])
                     return values, self.past.amounts(derivative, recalled_amounts, values, air)
             if not size < (0.7 if fresh else 0.25) * last:
@@ -132,7 +134,7 @@ class March:
         wanted = self._opening.get(leg.jump, self._length)
         span = min(leg.limit, self._duration)
         shortest = max(1e-11 * span, 1e-6)
-        elapsed, previous, met = 0.0, 0.0, False
+        elapsed, previous, met, crawling = 0.0, 0.0, False, 0
         while elapsed < leg.limit and not met and not self.stopped:
             left = leg.limit - elapsed
             length = left if left < 1.1 * wanted else min(wanted, left / 2)
@@ -155,8 +157,9 @@ class March:
             # An unchanged length keeps the factorisation.
             wanted = self._length = length if 0.9 < growth < 1.25 else length * min(max(growth, 0.3), 8)
             done = (self.walk.now + elapsed) / self._duration
+            crawling += length <= 100 * shortest and excess > 0.1 and elapsed > 1000 * length
             full = len(self.values) * self.values[0].size > MAX_STORED_VALUES
-            self.stopped = "resolution_limit" if full else self.watch(min(done, 1.0))
+            self.stopped = "diverged" if crawling > 1000 else "resolution_limit" if full else self.watch(min(done, 1.0))
         self.walk.finish(elapsed, float(self.equations.mean(stepper.past.state[1])), met)
 
     def _extrapolate(self, ratio: float) -> Array:

@@ -9,6 +9,7 @@ from threadpoolctl import threadpool_limits
 
 from fpinn.core.control import Control
 from fpinn.core.errors import InputError, require_choice, require_range
+from fpinn.core.training import Trainer
 from fpinn.inputs.case import Case
 from fpinn.inputs.measurements import Measurements
 from fpinn.solvers.classical import solve_differences, solve_spectral
@@ -32,9 +33,9 @@ def check_request(case: Case, method: str, tolerance: float, seed: int, training
         raise InputError(f"The recipe and network settings apply to --method pinn, not to {method}.")
 
 
-def threads_for(case: Case) -> Any:
+def threads_for(case: Case | None) -> Any:
     """The matrices of a 1-D case are too small to share between cores."""
-    return threadpool_limits(1 if case.board.width is None else None, user_api="blas")
+    return threadpool_limits(1 if case and case.board.width is None else None, user_api="blas")
 
 
 def run_method(
@@ -44,7 +45,7 @@ def run_method(
     splits = Splits.draw(data, seed) if data is not None and method == "pinn" else None
     with threads_for(case):
         if method == "pinn":
-            solution = solve_networks(case, tolerance, training, seed, control, splits)
+            solution = solve_networks(case, tolerance, training, seed, Trainer(control), splits)
             details["training"] = asdict(training.filled())
         else:
             solution = (solve_spectral if method == "spectral" else solve_differences)(case, tolerance, control)

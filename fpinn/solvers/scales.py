@@ -66,5 +66,5 @@ class Scales:
     def grids(self, case: Case, count: float) -> list[Grid]:
         """Spectral grids of about `count` nodes, with more, and pulled harder, where the layer is thin."""
         count *= 1 + 0.07 * min(self.contrast, 6)
-        pulls = [float(np.clip(0.3 - math.log(layer), 1, 9)) for layer in self.layer]
-        return [Grid(round(count * (0.7 + 0.1 * pull)), Stretch(case.orders.beta, -pull)) for pull in pulls]
+        depths = [float(np.clip(-math.log(layer), 1.3, 9)) for layer in self.layer]
+        return [Grid(round(count * (0.72 + 0.1 * depth)), Stretch(case.orders.beta, -0.75 * depth)) for depth in depths]

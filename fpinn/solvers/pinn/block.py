@@ -1,7 +1,7 @@
 """The residuals of one board over consecutive windows, as functions of the networks' outputs at the nodes."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -9,6 +9,7 @@ from scipy.linalg import block_diag
 
 from fpinn.core.arrays import Array, Tensor, namespace
 from fpinn.equations import Air, Equations
+from fpinn.inputs.case import Case
 from fpinn.operators.time import Memory
 from fpinn.solvers.climate import Leg, air_at
 from fpinn.solvers.past import Past
@@ -33,6 +34,12 @@ class Placed:
     elapsed: float
     importance: float = 1.0
     """Scales the window's residuals."""
+
+    def in_air_of(self, case: Case) -> "Placed":
+        """The same window for a case whose steps state another equilibrium moisture."""
+        step, leg = case.schedule[self.leg.step], self.leg
+        shift = np.array([0, min(step.humidity, 1.0), step.equilibrium, 0]) - leg.last * [0, 1, 1, 0]
+        return replace(self, leg=replace(leg, first=leg.first + shift, last=leg.last + shift))
 
     def air(self, equations: Equations) -> Air:
         return air_at(equations.case, self.leg, self.elapsed + self.window.length * self.window.panel.times[1:])

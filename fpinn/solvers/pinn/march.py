@@ -1,7 +1,8 @@
 """Training the networks through a schedule, a window of time at a time.
 
 A window is accepted on the networks' own evidence: a small residual, and fields that its nodes resolve. Otherwise it
-is halved. The classical solution only sets the scale of "small" and supplies the error that is displayed.
+is halved. The classical solution only sets the scale of "small", vouches for the number of nodes, and supplies the
+error that is displayed.
 """
 
 import math
@@ -11,6 +12,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from fpinn.core.arrays import Array
+from fpinn.core.control import Control
 from fpinn.core.tangent import xavier
 from fpinn.core.training import Trainer, Watch
 from fpinn.equations import Equations
@@ -18,6 +20,7 @@ from fpinn.inputs.case import Case
 from fpinn.operators.polynomials import Stretch
 from fpinn.operators.space import Grid, along
 from fpinn.operators.time import L1Panel, Panel, radau_basis
+from fpinn.solvers.classical import sufficient_count
 from fpinn.solvers.climate import Leg, Walk
 from fpinn.solvers.fields import Fields, check_positions, check_times, rms, typical_change
 from fpinn.solvers.past import Past
@@ -29,6 +32,7 @@ from fpinn.solvers.scales import Scales
 
 NARROWEST = 0.01
 """Of a leg's time coordinate. A window this narrow is kept, however it turned out."""
+MAX_NODES = {1: 64, 2: 400}
 PAPER_NODES = {1: (21, 60), 2: (11, 20)}
 """Nodes along each space axis, and time steps, of the paper's recipe."""
 SAVING_SECONDS = 0.1
@@ -44,12 +48,14 @@ class Resolution:
     change: Array
 
     @classmethod
-    def for_tolerance(cls, case: Case, training: Training, tolerance: float) -> "Resolution":
+    def for_tolerance(cls, case: Case, training: Training, tolerance: float, reference: Fields | None = None, control: Control | None = None) -> "Resolution":
         scales, dimensions = Scales.of(case), len(case.board.halves)
         if training.recipe == "paper":
             return cls([Grid(PAPER_NODES[dimensions][0])] * dimensions, tolerance, scales.change)
-        digits = max(-math.log10(tolerance), 2)
-        return cls(scales.grids(case, digits * (4.6 if dimensions == 1 else 3.5)), 0.3 * tolerance, scales.change)
+        count = max(-math.log10(tolerance), 2) * (4.6 if dimensions == 1 else 3.0 if reference else 3.5)
+        if reference:
+            count = sufficient_count(case, reference, count, 0.4 * tolerance, MAX_NODES[dimensions], control or Control())
+        return cls(scales.grids(case, count), 0.3 * tolerance, scales.change)
 
 
 @dataclass(frozen=True)

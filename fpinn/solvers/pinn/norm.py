@@ -14,6 +14,9 @@ from scipy.linalg import solve_triangular
 from fpinn.core.arrays import Array
 from fpinn.equations import Air, Equations
 
+FACE_SHARE = 0.3
+"""About the root of the share of the check points that lie on a face."""
+
 
 def inner_first(shape: tuple[int, ...]) -> tuple[Array, int]:
     """An order of the nodes with those on a face last, and the number of inner ones."""
@@ -27,36 +30,46 @@ def dual_norm(equations: Equations, state: Array, air: Air, rates: Array, scale:
     They are triangular in the order of `inner_first`, so the first rows hold only the equations inside the board, and
     the last rows are the balances at its faces.
     """
-    wood, (order, inner) = equations.wood, inner_first(equations.shape)
-    temperature, moisture = equations.mean(state)
-    capacity = wood.density * wood.heat_capacity(temperature, moisture)
-    widths, ladders, faces = [], [], []
-    for grid in equations.grids:
-        cuts = grid.stretch.position(grid.faces) if grid.stretch else grid.faces
-        difference = np.diff(np.eye(grid.count), axis=0)
-        widths.append(np.diag(np.diff(np.r_[0, cuts, 1])))
-        ladders.append(difference.T / np.diff(grid.nodes) @ difference)
-        faces.append(np.diag(np.arange(grid.count) == grid.count - 1).astype(float))
+    order = inner_first(equations.shape)[0]
+    capacity = equations.wood.density * equations.wood.heat_capacity(*equations.mean(state))
+    widths = [np.diag(np.diff(np.r_[0, grid.position(grid.faces), 1])) for grid in equations.grids]
 
     def spread(index: int, matrix: Array) -> Array:
+        """From one axis to all nodes."""
         return reduce(np.kron, [matrix if k == index else width for k, width in enumerate(widths)])[np.ix_(order, order)]
 
-    surface = state.reshape(2, -1)[:, order[inner:]]
-    last = Air(*(part[-1] for part in air))
-    emission = float(np.min(wood.evaporation(surface[0], surface[1] + 1e-30j, last).imag)) * 1e30 / wood.density
-    energy = np.zeros((2, len(order), len(order)))
-    for index, (half, reach) in enumerate(zip(equations.halves, equations.reach)):
-        inside = wood.conductivity(temperature, moisture, index) / capacity, wood.diffusivity(temperature, moisture, index)
-        outside = air.heat_transfer.mean() / capacity, emission
-        for field in range(2):
-            conductance = inside[field] / reach
-            # A surface that exchanges easily is pinned to the air. Its rows then count as a Dirichlet condition's do.
-            exchange = max(outside[field], 0) * max(1, outside[field] / conductance)
-            energy[field] += spread(index, (ladders[index] * conductance + faces[index] * exchange) / half)
+    energy, faces = np.zeros((2, len(order), len(order))), []
+    for index, grid in enumerate(equations.grids):
+        face = spread(index, np.diag(np.eye(grid.count)[-1]))
+        inside, outside = _conductances(equations, index, state, air, capacity)
+        energy += inside[:, None, None] * spread(index, _ladder(equations, index)) + outside[:, None, None] * face
+        faces.append(face.diagonal())
     volume = spread(0, widths[0])
     cells = reduce(np.kron, [axis.cells for axis in equations.axes])[order]
+    columns = np.column_stack([cells, volume.diagonal(), FACE_SHARE * np.transpose(faces)])
     result = np.empty((len(rates), 2, *cells.shape))
     for time, field in np.ndindex(len(rates), 2):
-        rows = solve_triangular(np.linalg.cholesky(energy[field] + rates[time] * volume), cells, lower=True)
-        result[time, field] = rows * np.linalg.norm(rows.sum(axis=1)) / (scale[field] * (capacity, 1)[field])
+        solved = solve_triangular(np.linalg.cholesky(energy[field] + rates[time] * volume), columns, lower=True)
+        # Scaled so, the rows bound the error of the mean, and that of each face however thin its layer is.
+        bound = np.linalg.norm(solved[:, len(order) :], axis=0).max()
+        result[time, field] = solved[:, : len(order)] * bound / (scale[field] * (capacity, 1)[field])
     return result
+
+
+def _ladder(equations: Equations, index: int) -> Array:
+    """Unit conductances between neighbouring nodes."""
+    grid, orders = equations.grids[index], equations.case.orders
+    difference = np.diff(np.eye(grid.count), axis=0)
+    # A surface law of higher order than the flux feels residuals near the face more, so they must weigh more.
+    nearness = (1 - grid.position(grid.faces)) ** (2.5 * max(orders.surface_order + 1 - orders.beta, 0))
+    return difference.T * nearness / np.diff(grid.nodes) @ difference
+
+
+def _conductances(equations: Equations, index: int, state: Array, air: Air, capacity: float) -> tuple[Array, Array]:
+    """The rates at which heat and moisture cross the board along an axis, and leave it, in the window's first state."""
+    wood, mean, surface = equations.wood, equations.mean(state), state.take(-1, axis=1 + index)
+    inside = np.array([wood.conductivity(*mean, index) / capacity, wood.diffusivity(*mean, index)]) / equations.reach[index]
+    slope = np.imag(wood.evaporation(surface[0], surface[1] + 1e-30j, Air(*(part[-1] for part in air)))) * 1e30
+    outside = np.array([air.heat_transfer.mean() / capacity, max(np.min(slope), 0) / wood.density])
+    # A surface that exchanges easily is pinned to the air. Its rows then count as a Dirichlet condition's do.
+    return inside / equations.halves[index], outside * np.maximum(1, outside / inside) / equations.halves[index]

@@ -4,7 +4,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from fpinn.core.control import Control
 from fpinn.core.errors import InputError
 from fpinn.core.training import Trainer
 from fpinn.inputs.case import Case
@@ -31,27 +30,28 @@ def require_few_steps(case: Case) -> None:
 
 
 def solve_networks(
-    case: Case, tolerance: float, training: Training, seed: int, control: Control, splits: Splits | None = None
+    case: Case, tolerance: float, training: Training, seed: int, trainer: Trainer, splits: Splits | None = None, horizon: float | None = None
 ) -> Solution:
     """Train until the check passes. A pass that misses is followed by one with finer grids and a tighter goal."""
-    reference = reference_solution(case, tolerance, control)
+    control, rng = trainer.control, np.random.default_rng(seed)
+    reference = reference_solution(case, tolerance, control, horizon)
     if splits:
         for data in vars(splits).values():
             data.require_within(reference.timeline.end)
-    trainer, rng = Trainer(control), np.random.default_rng(seed)
     physics = replace(training, l2=0.0) if splits else training
     aim, passes = tolerance, []
-    resolution = Resolution.for_tolerance(case, training, aim)
+    resolution = Resolution.for_tolerance(case, training, aim, reference, control)
     for _ in range(PASSES if training.filled().gauss_newton and not physics.l2 else 1):
-        march = NetworkMarch(case, physics, resolution, rng, trainer, reference)
+        march = NetworkMarch(case, physics, resolution, rng, trainer, reference, horizon)
         fields = march.run()
         error = relative_error(case, fields, reference)
         passes.append((error, march, fields))
         balanced = not case.orders.conservative or abs(water_balance(case, fields)) <= tolerance
         if (error.max() <= tolerance and balanced) or control.stopped():
             break
-        aim *= 0.3
-        resolution = replace(Resolution.for_tolerance(case, training, aim), change=typical_change(case, fields))
+        aim *= 0.4
+        finer = Resolution.for_tolerance(case, training, aim, reference, control)
+        resolution = replace(finer, change=typical_change(case, fields))
     # Any pass within the tolerance will do, and the last has the best water balance.
     error, march, fields = min(reversed(passes), key=lambda done: max(done[0].max(), tolerance))
     status = "converged" if error.max() <= tolerance else control.stopped() or march.shortfall

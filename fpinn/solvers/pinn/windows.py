@@ -11,15 +11,13 @@ from fpinn.operators.space import Grid, along
 from fpinn.operators.time import L1Panel, Panel
 from fpinn.solvers.fields import Fields, Timeline
 
-INPUT_RANGE = 2.0
-"""Coordinates enter the networks on ±this. Wider than ±1, Xavier's first layer gives curved features from the start."""
 BATCH = 2048
 
 
 def network_inputs(*coordinates: Array) -> Array:
-    """One row per point, from coordinates on [0, 1] that broadcast together."""
+    """One row per point on [−1, 1], from coordinates on [0, 1] that broadcast together."""
     columns = [column.ravel() for column in np.broadcast_arrays(*coordinates)]
-    return INPUT_RANGE * (2 * np.stack(columns, axis=1) - 1)
+    return 2 * np.stack(columns, axis=1) - 1
 
 
 @dataclass(frozen=True)
@@ -49,7 +47,7 @@ class Window:
     def cut(self, share: float) -> "Window":
         """The same fields on the first `share` of the time coordinate, which the first layer's weights absorb."""
         weights, width = self.weights.reshape(2, -1).copy(), self.sizes[1]
-        weights[:, self.sizes[0] * width :][:, :width] += INPUT_RANGE * (share - 1) * weights[:, :width]
+        weights[:, self.sizes[0] * width :][:, :width] += (share - 1) * weights[:, :width]
         weights[:, :width] *= share
         low, high = self.panel.span
         panel = type(self.panel)(self.panel.degree, self.panel.stretch, (low, low + share * (high - low)))
@@ -66,7 +64,7 @@ class Window:
         for first in range(0, len(inputs), BATCH):
             for field, weights in enumerate(self.weights.reshape(2, -1)):
                 outputs[first : first + BATCH, field] = Tangent(weights, self.sizes, inputs[first : first + BATCH]).values
-        return outputs * self.scale * (1 if self.soft else (inputs[:, :1] / INPUT_RANGE + 1) / 2)
+        return outputs * self.scale * (1 if self.soft else (inputs[:, :1] + 1) / 2)
 
     def on_grid(self, grids: Sequence[Grid], s: Array, positions: Sequence[Array]) -> Array:
         mapped = [grid.coordinate(x) for grid, x in zip(grids, positions)]

@@ -1,13 +1,6 @@
-"""Self-contained HTML reports. Every value is escaped."""
+"""What the report of a drying run holds."""
 
-import base64
-from dataclasses import dataclass, field
-from functools import cache
-from typing import Any
-
-import pandas as pd
-from jinja2 import Environment, PackageLoader
-
+from fpinn.core.page import Section
 from fpinn.inputs.case import Case
 from fpinn.reporting import text
 from fpinn.solvers.run import Run
@@ -20,30 +13,6 @@ CAPTIONS = {
     "errors": ("Error maps", "Distance from the converged classical solution that this run was checked against."),
     "loss": ("Loss history", "The loss starts afresh with each window of time."),
 }
-
-
-@dataclass(frozen=True)
-class Section:
-    title: str
-    note: str = ""
-    lines: text.Lines = field(default_factory=list)
-    points: list[str] = field(default_factory=list)
-    image: bytes = b""
-    table: pd.DataFrame | None = None
-    code: str = ""
-
-
-@cache
-def _template() -> Any:
-    environment = Environment(loader=PackageLoader("fpinn.reporting", "."), autoescape=True, trim_blocks=True)
-    environment.filters["base64"] = lambda data: base64.b64encode(data).decode()
-    environment.filters["cell"] = lambda value: "–" if pd.isna(value) else f"{value:.4g}" if isinstance(value, float) else value
-    return environment.get_template("report.html")
-
-
-def render(title: str, verdict: str, good: bool, sections: list[Section], whole: bool = True) -> str:
-    """A whole page, or a fragment for a notebook."""
-    return _template().render(title=title, verdict=verdict, good=good, sections=sections, whole=whole)
 
 
 def case_title(case: Case) -> str:

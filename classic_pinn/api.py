@@ -1,0 +1,80 @@
+"""Solving a problem."""
+
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import nullcontext
+from dataclasses import asdict, replace
+from pathlib import Path
+
+import pandas as pd
+
+from classic_pinn.problem import Problem
+from classic_pinn.settings import Settings
+from classic_pinn.solution import Solution, load
+from classic_pinn.training import FRESH, Training
+from fpinn.core.control import Callback, Control
+from fpinn.core.errors import require_range
+from fpinn.core.figures import Figure
+from fpinn.core.folder import RunFolder
+from fpinn.core.training import Trainer
+
+SAVING_SECONDS = 6.0
+"""The part of `max_seconds` that is kept for checking, drawing and saving."""
+
+
+def solve(
+    problem: Problem,
+    settings: Settings | None = None,
+    out: str | Path | None = None,
+    *,
+    seed: int = 0,
+    errors: Callable[[Solution], dict[str, float]] | None = None,
+    figures: Callable[[Solution], Mapping[str, Figure]] = lambda solution: {"fields": solution.plot()},
+    title: str = "Solution",
+    max_seconds: float | None = None,
+    callbacks: Sequence[Callback] = (),
+    resume: bool = False,
+    overwrite: bool = False,
+) -> Solution:
+    """Train a network on a problem and check it on fresh points. Look at the result's `status`: a miss does not raise.
+
+    Args:
+        out: a run folder for the results and checkpoints. Without it nothing is written.
+        errors: named errors against a known solution. They are recorded, the first during training too, and never used.
+        figures, title: for the report in `out`.
+        max_seconds: a limit on the whole call. The best result so far is returned.
+        callbacks: each is given every `Progress`, and stops the run by returning True.
+        resume, overwrite: continue or replace the run in `out`.
+    """
+    control = Control(max_seconds, callbacks, reserve=SAVING_SECONDS if out else 1.0)
+    require_range("seed", seed, 0, 2**32)
+    training = Training(problem, settings, seed)
+    settings, trainer = training.settings, Trainer(control)
+    solution = Solution(training.network.model, problem.region, problem.fields)
+    # Equations are code, so what identifies a job is what they compute for its first weights and points.
+    first = {name: f"{value:.8e}" for name, value in training.rms(training.batches).items()} if out else None
+    job = [first, training.loss_weights, asdict(replace(settings, network=None)), seed]
+    with control.catching_signals(), RunFolder(out, job, overwrite, resume) if out else nullcontext() as folder:
+        if folder and folder.finished:
+            return load(folder.path)
+        control.checkpoints = folder.checkpoints if folder else None
+        reason = training.run(trainer, (lambda _: {"error": next(iter(errors(solution).values()))}) if errors else None)
+        trained, fresh = training.rms(training.batches), training.rms(training.draw(FRESH))
+        within = training.worst(fresh) <= settings.tolerance and reason != "non_finite"
+        unfinished = control.stopped() if reason != "converged" else None
+        solution.record = {
+            "status": unfinished or ("converged" if within else "stalled" if reason == "converged" else reason),
+            "tolerance": settings.tolerance,
+            "residuals": {name: {"training": trained[name], "fresh": fresh[name]} for name in fresh},
+            "unknowns": training.unknowns(),
+            "stages": [asdict(stage) for stage in trainer.stages],
+            "settings": job[2],
+            "seed": seed,
+        }
+        solution.record |= {"error": errors(solution)} if errors else {}
+        solution.record["seconds"] = control.seconds
+        solution.history = pd.DataFrame(trainer.history)
+        solution.points = {name: batch["points"] for name, batch in training.batches.items()}
+        if folder:
+            solution.write(folder.draft, title, figures(solution))
+            folder.publish(solution.summary())
+    return solution

@@ -1,0 +1,45 @@
+"""What a benchmark consists of."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from classic_pinn.api import solve
+from classic_pinn.problem import Problem
+from classic_pinn.settings import Settings
+from classic_pinn.solution import Solution
+from fpinn.core.arrays import Array
+from fpinn.core.errors import require_choice
+from fpinn.core.figures import Figure
+
+
+@dataclass(frozen=True)
+class Benchmark:
+    """`errors` and `figures` use the known solution. Training never sees it."""
+
+    title: str
+    problem: Problem
+    recipes: Mapping[str, Settings]
+    errors: Callable[[Solution], dict[str, float]]
+    figures: Callable[[Solution], Mapping[str, Figure]]
+
+    def run(self, recipe: str | Settings = "fast", out: str | Path | None = None, **options: Any) -> Solution:
+        """Takes the options of `classic_pinn.solve`."""
+        if isinstance(recipe, str):
+            require_choice("recipe", recipe, self.recipes)
+            recipe = self.recipes[recipe]
+        return solve(self.problem, recipe, out, errors=self.errors, figures=self.figures, title=self.title, **options)
+
+
+def fresh_points(problem: Problem, count: int = 4000) -> Array:
+    """Independent random points, unlike the evenly spread ones of training."""
+    region = problem.region
+    points = np.random.default_rng(2021).uniform(*region.bounds, (2 * count, len(region.coordinates)))
+    return points[region.contains(points)][:count]
+
+
+def relative_error(values: Any, exact: Array) -> float:
+    return float(np.linalg.norm(np.asarray(values) - exact) / np.linalg.norm(exact))

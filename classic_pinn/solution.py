@@ -1,0 +1,172 @@
+"""A trained network, what is known of its quality, and its run folder."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from classic_pinn.derivatives import by_tapes
+from classic_pinn.domains import domain_from
+from classic_pinn.problem import state_at
+from classic_pinn.region import Region
+from classic_pinn.state import Request, State
+from fpinn.core.arrays import Array, Tensor
+from fpinn.core.backend import DTYPE, keras, tf
+from fpinn.core.control import REMEDIES
+from fpinn.core.errors import InputError, require_choice
+from fpinn.core.figures import Figure, colour_map, finish, loss_figure, panels
+from fpinn.core.folder import read_summary
+from fpinn.core.page import Section, aligned, render
+from fpinn.core.points import write_table
+
+CHUNK = 20_000
+GAP = 10.0
+"""A residual this many times larger on fresh points than in training is flagged."""
+ADVICE = {
+    "stalled": "The residual stopped falling. Try a wider network, more points or a looser tolerance.",
+    "line_search_failed": "L-BFGS found no lower loss. Add Gauss–Newton iterations, or loosen the tolerance.",
+}
+
+
+@dataclass(repr=False)
+class Solution:
+    """`model` is a Keras model from coordinates to fields. `record` is what summary.json holds."""
+
+    model: Any
+    region: Region
+    fields: tuple[str, ...]
+    record: dict[str, Any] = field(default_factory=dict)
+    history: pd.DataFrame = field(default_factory=pd.DataFrame)
+    points: dict[str, Array] = field(default_factory=dict)
+    """Each term's training points."""
+
+    @property
+    def status(self) -> str:
+        """"converged" if the residuals on fresh points are within the tolerance, or else why training ended."""
+        return self.record["status"]
+
+    @property
+    def unknowns(self) -> dict[str, float]:
+        return self.record["unknowns"]
+
+    @property
+    def residuals(self) -> pd.DataFrame:
+        """Each term's scaled RMS residual in training and on fresh points, and whether the gap is flagged."""
+        table = pd.DataFrame(self.record["residuals"], dtype=float).T
+        return table.assign(gap=table["fresh"] > GAP * table["training"])
+
+    @property
+    def stages(self) -> pd.DataFrame:
+        return pd.DataFrame(self.record["stages"])
+
+    def predict(self, **coordinates: ArrayLike) -> pd.DataFrame:
+        """The fields at points, like `predict(x=xs, y=0.5)`. Arguments broadcast."""
+        points = self.region.table(coordinates)
+        values = [self.model(points[first : first + CHUNK]).numpy() for first in range(0, max(len(points), 1), CHUNK)]
+        return pd.DataFrame(np.hstack([points, np.vstack(values)]), columns=[*self.region.coordinates, *self.fields])
+
+    def evaluate(self, function: Callable[[State], Tensor], **coordinates: ArrayLike) -> Array:
+        """Any function of the state, like `lambda s: s.v_x - s.u_y`, in the broadcast shape of the coordinates."""
+        table, parts = self.region.table(coordinates), []
+        for first in range(0, len(table), CHUNK):
+            points = tf.constant(table[first : first + CHUNK], DTYPE)
+
+            def provide(request: Request, points: Tensor = points) -> Tensor:
+                if request.stencil:
+                    raise InputError("evaluate gives ordinary derivatives only.")
+                return by_tapes(lambda x: self.model(x)[:, request.field], points, request.derivative)
+
+            given = {"points": points, **self.record.get("unknowns", {})}
+            parts.append(np.asarray(function(state_at(self.region, self.fields, given, provide))))
+        return np.concatenate(parts).reshape(np.broadcast_shapes(*map(np.shape, coordinates.values())))
+
+    def section(self, function: Callable[[State], Tensor], count: int = 101, **fixed: float) -> tuple[dict[str, Array], Array]:
+        """A function on an even grid of the coordinates that are not fixed, with NaN outside the domain."""
+        names = self.region.coordinates
+        axes = {name: np.linspace(*ends, count) for name, ends in zip(names, self.region.bounds.T) if name not in fixed}
+        grid = dict(zip(axes, np.meshgrid(*axes.values(), indexing="ij")))
+        points = np.stack(np.broadcast_arrays(*((grid | fixed)[name] for name in names)), axis=-1)
+        inside = self.region.contains(points.reshape(-1, len(names))).reshape(points.shape[:-1])
+        values = np.full(inside.shape, np.nan)
+        values[inside] = self.evaluate(function, **dict(zip(names, points[inside].T)))
+        return axes, values
+
+    def plot(self, **fixed: float) -> Figure:
+        """Each field over at most two coordinates. By default time is at its end and a third coordinate at its middle."""
+        for name in fixed:
+            require_choice("coordinate", name, self.region.coordinates)
+        for name, (low, high) in reversed(list(zip(self.region.coordinates, self.region.bounds.T))):
+            if len(self.region.coordinates) - len(fixed) > 2:
+                fixed.setdefault(name, high if name == "t" else (low + high) / 2)
+        title = ", ".join(f"{name} = {value:g}" for name, value in fixed.items())
+        canvas, all_axes = panels(1, len(self.fields), size=(4.6, 3.5))
+        for axes, name in zip(all_axes, self.fields):
+            grid, values = self.section(lambda s, name=name: s[name], 101, **fixed)  # type: ignore[misc]
+            if len(grid) == 1:
+                axes.plot(*grid.values(), values)
+                finish(axes, *grid, name, title)  # type: ignore[call-arg]
+            else:
+                colour_map(axes, *grid.values(), values, name)  # type: ignore[call-arg]
+                axes.set(**dict(zip(("xlabel", "ylabel"), grid)), title=title)
+        return canvas
+
+    def plot_history(self) -> Figure:
+        return loss_figure(self.history, list(self.record["residuals"]))
+
+    def verdict(self) -> str:
+        tolerance, gaps = self.record["tolerance"], self.residuals.query("gap").index
+        text = f"Residuals on fresh points are within {tolerance:.2g}."
+        if self.status != "converged":
+            remedy = ADVICE.get(self.status) or REMEDIES[self.status]
+            text = f"NOT confirmed within the tolerance of {tolerance:.2g} ({self.status}). {remedy}"
+        return text + f" Far larger on fresh points than in training: {', '.join(gaps)}. Add points." * (len(gaps) > 0)
+
+    def _lines(self) -> list[tuple[str, str]]:
+        lines = [(f"{row['name']}", f"{row['iterations']} iterations, {row['reason']}") for row in self.record["stages"]]
+        lines += [
+            (f"residual of {name}", f"{row.fresh:.1e} on fresh points, {row.training:.1e} in training")
+            for name, row in self.residuals.iterrows()
+        ]
+        lines += [(name, f"{value:.8g}") for name, value in self.unknowns.items()]
+        return lines + [(f"error of {name}", f"{value:.1e}") for name, value in self.record.get("error", {}).items()]
+
+    def __repr__(self) -> str:
+        return f"{aligned(self._lines())}\n{self.verdict()}"
+
+    def _repr_html_(self) -> str:
+        section = Section("Fields", lines=self._lines(), image=self.plot()._repr_png_())
+        return render("", self.verdict(), self.status == "converged", [section], whole=False)
+
+    def write(self, folder: Path, title: str, figures: Mapping[str, Figure]) -> None:
+        self.model.save(folder / "network.keras")
+        sections = [Section("Results", lines=self._lines())]
+        if len(self.history):
+            write_table(self.history, folder / "history.csv")
+            figures = {**figures, "loss": self.plot_history()}
+        for name, figure in figures.items():
+            sections.append(Section(name.capitalize(), image=figure._repr_png_()))
+            (folder / f"{name.replace(' ', '-')}.png").write_bytes(sections[-1].image)
+        (folder / "report.html").write_text(render(title, self.verdict(), self.status == "converged", sections), "utf-8")
+
+    def summary(self) -> dict[str, Any]:
+        place = {"domain": self.region.domain.plain(), "time": self.region.time, "fields": self.fields}
+        return {"kind": "classic", **self.record, **place}
+
+
+def load(folder: str | Path) -> Solution:
+    """Open a run folder. The network loads in Keras's safe mode, so nothing from the folder is executed."""
+    folder = Path(folder)
+    summary = read_summary(folder, (".keras",))
+    if summary["kind"] != "classic":
+        raise InputError(f"{folder} holds a {summary['kind']} run. Open it with fpinn.")
+    try:
+        region = Region(domain_from(summary["domain"]), summary["time"] and tuple(summary["time"]))
+        model = keras.saving.load_model(folder / "network.keras", compile=False, safe_mode=True)
+        history = pd.read_csv(folder / "history.csv") if (folder / "history.csv").exists() else pd.DataFrame()
+        return Solution(model, region, tuple(summary["fields"]), summary, history)
+    except (KeyError, ValueError, TypeError) as error:
+        raise InputError(f"{folder}: the run folder is damaged, or its network has layers that are not registered.") from error

@@ -1,0 +1,82 @@
+"""95 % intervals from the sensitivities at the estimate, widened wherever their assumptions fail."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import stdtrit
+
+from fpinn.core.arrays import Array
+from fpinn.fitting.least_squares import Model
+
+RESOLVED = 3e-3
+"""A combination of unknowns whose effect is weaker than this, relative to their own, is lost in the differencing."""
+LINEAR = 1.0
+"""Beyond this half-width in search coordinates (a factor of e, or 0.2 in alpha) a linear interval means little."""
+ENTANGLED = 0.99
+
+
+@dataclass(frozen=True)
+class Uncertainty:
+    """In search coordinates. `spread` maps slopes to 95 % half-widths: the norm of slopes @ spread."""
+
+    low: Array
+    high: Array
+    correlation: Array
+    spread: Array
+    warnings: list[str]
+    off_minimum: bool
+    """Whether least squares would move the estimate by more than its interval."""
+
+
+def assess(model: Model, at: Array) -> Uncertainty:
+    unknowns, names = model.unknowns, [own.label for own in model.unknowns.members]
+    residual = model.predict(at) - model.measured
+    noise = model.noise(residual)
+    slopes, residual = model.slopes(at, central=True) / noise[:, None], residual / noise
+    count, warnings = len(residual), []
+
+    effective, memory = count, serial_correlation(model, residual)
+    if memory > 2.6 / np.sqrt(count):
+        # The residuals of a fit are less correlated than the errors behind them; this undoes the leading bias.
+        memory = min(memory + (1 + len(at)) * (1 + 2 * memory) / count, 0.999)
+        effective = max(count * (1 - memory) / (1 + memory), 1)
+        warnings.append(
+            "The residuals run in waves, so they are not noise: the model misses something in these data. The "
+            f"{count} readings count as about {effective:.0f} independent ones, and the intervals are widened for that."
+        )
+    quantile = stdtrit(max(effective - len(at), 2 if effective < count else 1), 0.975)
+    variance = count / (count - len(at)) * count / effective
+
+    sizes = np.maximum(np.linalg.norm(slopes, axis=0), 1e-9)
+    left, strengths, right = np.linalg.svd(slopes / sizes, full_matrices=False)
+    lost = strengths < RESOLVED
+    root = right.T / np.maximum(strengths, 1e-9) / sizes[:, None]
+    spread = quantile * np.sqrt(variance) * root
+    halves = np.linalg.norm(spread, axis=1)
+    correlation = spread @ spread.T / np.outer(halves, halves)
+    step = -root[:, ~lost] @ (left.T @ residual)[~lost]
+    # At a bound, least squares would like to go further. The intervals then cover where it would go as well.
+    low, high = at + np.minimum(step, 0) - halves, at + np.maximum(step, 0) + halves
+    vague = (halves > LINEAR) | (np.abs(right[lost]) > 0.05).any(axis=0)
+    low, high = np.where(vague, np.minimum(low, unknowns.low), low), np.where(vague, np.maximum(high, unknowns.high), high)
+    on_bound = np.minimum(at - unknowns.low, unknowns.high - at) < np.minimum(0.02 * halves + 1e-3, 0.02)
+
+    for first, second in zip(*np.nonzero(np.triu(np.abs(correlation) > ENTANGLED, 1))):
+        warnings.append(
+            f"The data can hardly separate {names[first]} from {names[second]} (correlation "
+            f"{correlation[first, second]:+.3f}). Fix one, or add another thickness, temperature or depth."
+        )
+    warnings += [f"The data do not determine {names[k]}: its interval spans its whole range." for k in np.flatnonzero(vague)]
+    warnings += [f"{names[k]} sits on a bound, so the data may want a value beyond it." for k in np.flatnonzero(on_bound)]
+    off_minimum = not on_bound.any() and bool(np.any((np.abs(step) > np.maximum(halves, 0.01)) & ~vague))
+    return Uncertainty(low, high, correlation, spread[:, ~lost], warnings, off_minimum)
+
+
+def serial_correlation(model: Model, residual: Array) -> float:
+    """Between successive readings of each quantity. Repeats at one time are neighbours too."""
+    first, products = 0, 0.0
+    for own in model.experiments:
+        products += sum(residual[first + rows[1:]] @ residual[first + rows[:-1]] for rows in own.data.series())
+        first += len(own.data)
+    # Noise levels have the solver's error as a floor, so an exact fit is not taken for a wave.
+    return float(products / len(residual))

@@ -1,0 +1,183 @@
+"""The values that a fit may change, their bounds, and the coordinates that it searches in."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from fpinn.core.arrays import Array
+from fpinn.core.cells import naming
+from fpinn.core.errors import InputError, require_choice
+from fpinn.equations import Wood
+from fpinn.inputs.case import Case
+from fpinn.inputs.schema import Bounds
+from fpinn.inputs.steps import Step
+from fpinn.wood import air, properties
+
+FACTOR = 1e4
+"""By default a positive coefficient may move this many times up or down."""
+
+# name: (table, size of one step of the search or None for a logarithmic one, default bounds)
+_KNOWN: dict[str, tuple[str, float | None, tuple[float, float] | None]] = {
+    "alpha": ("orders", 0.2, (0.1, 1)),
+    "beta": ("orders", 0.3, (1.1, 2)),
+    "gamma": ("orders", 0.3, (0.1, 1)),
+    "diffusivity": ("material", None, None),
+    "diffusivity_thickness": ("material", None, None),
+    "diffusivity_width": ("material", None, None),
+    "diffusivity_moisture_exponent": ("material", 2.0, None),
+    "diffusivity_activation_energy": ("material", 2e4, None),
+    "conductivity": ("material", None, None),
+    "thermogradient": ("material", 0.01, None),
+    "phase_change_ratio": ("material", 0.5, None),
+    "heat_transfer": ("surface", None, None),
+    "emission": ("surface", None, None),
+    "equilibrium_moisture": ("schedule", 0.05, None),
+}
+ORDINARY = {"alpha": 1.0, "beta": 2.0, "gamma": None}
+
+
+@dataclass(frozen=True)
+class Unknown:
+    label: str
+    """As the user wrote it."""
+    name: str
+    start: float
+    low: float
+    high: float
+    allowed: Bounds
+    """What the model admits, whatever the bounds of the search."""
+
+    @property
+    def logarithmic(self) -> bool:
+        return _KNOWN[self.name][1] is None
+
+    @property
+    def unit(self) -> str:
+        return self.allowed.kind.unit if self.allowed.kind else ""
+
+    def coordinate(self, value: float) -> float:
+        step = _KNOWN[self.name][1]
+        return value / step if step else math.log(value)
+
+    def value(self, coordinate: float) -> float:
+        step = _KNOWN[self.name][1]
+        value = coordinate * step if step else math.exp(min(coordinate, 700))
+        return float(np.clip(value, self.allowed.low, self.allowed.high))
+
+
+class Unknowns:
+    """All experiments share them. Their starting values are the first case's."""
+
+    def __init__(self, members: Sequence[Unknown]) -> None:
+        self.members = list(members)
+        self.low, self.high, start = (
+            np.array([own.coordinate(getattr(own, part)) for own in members]) for part in ("low", "high", "start")
+        )
+        self.start = self.inside(start)
+
+    @classmethod
+    def named(cls, labels: Sequence[str], cases: Sequence[Case], bounds: Mapping[str, Sequence[Any]]) -> "Unknowns":
+        names = [label.strip().lower().replace("-", "_").split(".")[-1] for label in labels]
+        if not names or len(set(names)) < len(names):
+            raise InputError("--unknown: name at least one value to fit, and each only once.")
+        if "diffusivity" in names and {"diffusivity_thickness", "diffusivity_width"} & set(names):
+            raise InputError("--unknown diffusivity scales both directions. Give it, or the directions, but not both.")
+        for label in bounds:
+            require_choice("--bounds", label, labels)
+        members = []
+        for label, name in zip(labels, names):
+            require_choice("--unknown", name, _KNOWN)
+            with naming(f"--unknown {label}"):
+                members.append(_unknown(label, name, cases, bounds.get(label)))
+        return cls(members)
+
+    def __len__(self) -> int:
+        return len(self.members)
+
+    def inside(self, coordinates: Array, margin: float = 0.05) -> Array:
+        """Searches stall if they start on a bound."""
+        room = np.minimum(margin, (self.high - self.low) / 10)
+        return np.clip(coordinates, self.low + room, self.high - room)
+
+    def apply(self, case: Case, coordinates: Array) -> Case:
+        return with_values(case, {own.name: own.value(z) for own, z in zip(self.members, coordinates)})
+
+
+def _unknown(label: str, name: str, cases: Sequence[Case], limits: Sequence[Any] | None) -> Unknown:
+    table, step, default = _KNOWN[name]
+    key = "diffusivity" if name in ("diffusivity_thickness", "diffusivity_width") else name
+    allowed = (Step if table == "schedule" else type(getattr(cases[0], table))).bounds(key)
+    if name == "diffusivity_width" and all(case.board.width is None for case in cases):
+        raise InputError("needs a board with a width.")
+    if name == "emission" and any(case.surface.vapour_law for case in cases):
+        raise InputError("belongs to the linear surface law. Give the case an emission, or fit heat_transfer instead.")
+    if name == "equilibrium_moisture" and np.ptp([step.equilibrium for case in cases for step in case.schedule]) > 1e-9:
+        raise InputError("needs the same equilibrium moisture in every step of every experiment.")
+    start = _present(cases[0], name)
+    low, high = default or (allowed.low, allowed.high)
+    if step is None:
+        if not start:
+            raise InputError("needs a starting value above zero in the case.")
+        low, high = max(low, start / FACTOR), min(high, start * FACTOR)
+    if name == "equilibrium_moisture":
+        high = max(0.3, 2 * start, cases[0].initial.moisture)
+        for own in (own for case in cases if case.surface.vapour_law for own in case.schedule):
+            most = 0.999 * min(1, air.PRESSURE / air.saturation_pressure(own.dry_bulb))
+            high = min(high, air.equilibrium_moisture(own.dry_bulb, most))
+    if limits is not None:
+        if len(limits) != 2:
+            raise InputError("give its bounds as low,high.")
+        low, high = (allowed.read_one(limit if allowed.kind else _number(limit)) for limit in limits)
+        if not low < high or (step is None and low <= 0):
+            raise InputError("its lower bound must be below the upper one, and above zero for a coefficient.")
+    return Unknown(label, name, start, low, high, allowed)
+
+
+def _number(given: Any) -> Any:
+    try:
+        return float(given)
+    except ValueError:
+        return given
+
+
+def _present(case: Case, name: str) -> float:
+    """The case's value, or that of the wood relations in the middle of the run."""
+    wood, step, filled = Wood(case), case.schedule[0], case.filled()
+    moisture = (case.initial.moisture + step.equilibrium) / 2
+    if name == "equilibrium_moisture":
+        return step.equilibrium
+    if name in ("diffusivity", "diffusivity_thickness", "diffusivity_width"):
+        return filled.material.diffusivity[name == "diffusivity_width"]  # type: ignore[index]
+    if name == "conductivity":
+        return wood.conductivity(step.dry_bulb, moisture)
+    given = getattr(getattr(filled, _KNOWN[name][0]), name)
+    if given is not None:
+        return given
+    if name == "heat_transfer":
+        return air.heat_transfer(case.surface.air_speed, step.dry_bulb)
+    return wood.thermogradient(moisture) if name == "thermogradient" else properties.moisture_exponent(step.dry_bulb)
+
+
+def with_values(case: Case, values: Mapping[str, float | None]) -> Case:
+    """A copy with other values in SI units. They are not checked again, because a fit does this at every trial."""
+    changes: dict[str, dict[str, Any]] = {"orders": {}, "material": {}, "surface": {}}
+    if case.orders.conservative:
+        changes["orders"]["gamma"] = None
+    filled, schedule = case.filled().material, case.schedule
+    for name, value in values.items():
+        if name == "equilibrium_moisture":
+            blank = dict.fromkeys(Step.rivals(name)) | {name: value}
+            schedule = tuple(Step.model_construct(**{key: getattr(step, key) for key in Step.model_fields} | blank) for step in schedule)
+        elif name in ("diffusivity", "diffusivity_thickness", "diffusivity_width", "conductivity"):
+            key = name.split("_")[0]
+            across, along = changes["material"].get(key) or getattr(filled, key) or (1, 1)
+            pairs = {"diffusivity_thickness": (value, along), "diffusivity_width": (across, value)}
+            changes["material"][key] = pairs.get(name, (value, value * (along / across)))
+            changes["material"]["diffusivity_law"] = filled.diffusivity_law
+        else:
+            changes[_KNOWN[name][0]][name] = value
+    tables = {table: getattr(case, table).model_copy(update=update) for table, update in changes.items()}
+    return case.model_copy(update={**tables, "schedule": schedule})

@@ -1,0 +1,1 @@
+"""Many cases at once, on local cores or a Dask cluster."""

@@ -1,0 +1,114 @@
+"""Solve seeded random cases, edges of the ranges included, and measure each true error.
+
+    python scripts/random_cases.py --method spectral --count 200 --cross-check
+    python scripts/random_cases.py --method pinn --count 30
+
+The true error is the distance from a spectral solution at a tolerance of 1e-6 (1e-4 in 2-D). With --cross-check each
+case also runs with finite differences, which share the physics but none of the operators.
+"""
+
+import argparse
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+import fpinn
+from fpinn.solvers.fields import relative_error
+from fpinn.wood.air import PRESSURE, saturation_pressure
+from fpinn.wood.species import SPECIES
+
+EDGES = (
+    "plain", "alpha 0.3", "beta 1.2", "wetting", "cooling", "no temperature difference", "at equilibrium",
+    "small Biot", "large Biot", "nonlinear", "steps", "other gamma", "species", "species to a target", "section",
+)  # fmt: skip
+
+
+def draw(seed: int) -> tuple[str, fpinn.Case]:
+    rng, edge = np.random.default_rng(seed), EDGES[seed % len(EDGES)]
+
+    def spread(low: float, high: float) -> float:
+        return float(f"{np.exp(rng.uniform(np.log(low), np.log(high))):.3g}")
+
+    def step(dry_bulb: float, moisture: float) -> dict:
+        return {"dry_bulb": f"{dry_bulb:.1f} C", "equilibrium_moisture": f"{moisture:.1f} %", "duration": f"{hours} h"}
+
+    thickness, hours = spread(3, 75), spread(0.5, 1440)
+    start, air = (rng.uniform(5, 30), rng.uniform(30, 100)), (rng.uniform(40, 120), rng.uniform(4, 16))
+    start, air = {
+        "wetting": ((start[0], 6), (air[0], 22)),
+        "cooling": ((90, start[1]), (20, air[1])),
+        "no temperature difference": ((air[0], start[1]), air),
+        "at equilibrium": (air, air),
+    }.get(edge, (start, air))
+    biot = {"small Biot": 1e-3, "large Biot": 1e3}.get(edge, 1)
+    material = {
+        "density": f"{spread(350, 750)} kg/m^3",
+        "heat_capacity": f"{spread(1500, 4000)} J/(kg*K)",
+        "conductivity": f"{spread(0.1, 0.4)} W/(m*K)",
+        "diffusivity": f"{spread(1e-10, 5e-9)} m^2/s",
+        "thermogradient": f"{spread(5e-4, 0.01)} 1/K",
+        "phase_change_ratio": round(rng.uniform(0, 0.6), 2),
+        "latent_heat": "2400 kJ/kg",
+    }
+    if edge == "nonlinear" or rng.random() < 0.3:
+        material["diffusivity_moisture_exponent"] = round(rng.uniform(0.5, 3), 1)
+        material["diffusivity_activation_energy"] = f"{rng.uniform(10, 35):.0f} kJ/mol"
+    orders = {"alpha": round(min(rng.uniform(0.5, 1.1), 1), 2), "beta": round(min(rng.uniform(1.5, 2.1), 2), 2)}
+    orders |= {"alpha 0.3": {"alpha": 0.3}, "beta 1.2": {"beta": 1.2}}.get(edge, {})
+    orders |= {"gamma": round(rng.uniform(0.4, 1), 2)} if edge == "other gamma" else {}
+    case = {
+        "board": {"thickness": f"{thickness} mm"} | ({"width": f"{thickness * spread(1, 5):.3g} mm"} if edge == "section" else {}),
+        "material": material,
+        "orders": orders,
+        "initial": {"temperature": f"{start[0]:.1f} C", "moisture": f"{start[1]:.1f} %"},
+        "surface": {"heat_transfer": f"{biot * spread(8, 60)} W/(m^2*K)", "emission": f"{biot * spread(5e-8, 1e-6)} m/s"},
+        "schedule": [step(*air)],
+    }
+    if edge == "steps":
+        case["schedule"] += [step(rng.uniform(40, 90), rng.uniform(4, 20)) | {"ramp": f"{hours / 3} h"}, step(80, 5)]
+    if edge.startswith("species"):
+        most = min(1, PRESSURE / saturation_pressure(air[0]))
+        case["material"], case["surface"] = {"species": rng.choice(list(SPECIES))}, {"air_speed": f"{spread(0.5, 5)} m/s"}
+        case["schedule"] = [{"dry_bulb": f"{air[0]:.1f} C", "relative_humidity": f"{most * rng.uniform(20, 75):.0f} %"}]
+        case["schedule"][0] |= {"duration": f"{hours} h"} if edge == "species" else {"until_moisture": "20 %"}
+    return edge, fpinn.Case.read(case)
+
+
+def measure(seed: int, method: str, cross_check: bool) -> dict:
+    edge, case = draw(seed)
+    result = fpinn.solve(case, method=method, seed=seed)
+    truth = fpinn.solve(case, method="spectral", tolerance=1e-6 if case.board.width is None else 1e-4).solution
+    exact = truth.reference or truth.fields
+    row = {"seed": seed, "edge": edge, "status": result.status, "seconds": result.seconds}
+    row |= {"estimated": max(result.error.values()), "true": relative_error(case, result.solution.fields, exact).max()}
+    row["water_balance"] = result.headline["water_balance"] if case.orders.conservative else np.nan
+    if cross_check:
+        other = fpinn.solve(case, method="fdm", tolerance=1e-3 if case.board.width is None else 1e-2)
+        gap = relative_error(case, other.solution.fields, result.solution.fields).max()
+        row |= {"fdm_status": other.status, "fdm_seconds": other.seconds, "fdm_gap": gap}
+    return row
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("--method", default="spectral")
+    parser.add_argument("--count", type=int, default=200)
+    parser.add_argument("--first", type=int, default=0, help="the first seed")
+    parser.add_argument("--cross-check", action="store_true")
+    parser.add_argument("--out", type=Path, default=Path("data/results"))
+    options = parser.parse_args()
+    rows = []
+    for seed in range(options.first, options.first + options.count):
+        rows.append(measure(seed, options.method, options.cross_check))
+        print(*(f"{value:.2g}" if isinstance(value, float) else value for value in rows[-1].values()), sep="\t", flush=True)
+    table = pd.DataFrame(rows)
+    options.out.mkdir(parents=True, exist_ok=True)
+    table.to_csv(options.out / f"random-{options.method}.csv", index=False, float_format="%.3g")
+    within, passed = table["true"] <= 1e-3, table["status"] == "converged"
+    print(f"{within.sum()} of {len(table)} within 1e-3; {(passed & ~within).sum()} wrong with exit 0")
+    print(table.select_dtypes("float").abs().agg(["median", "max"]).to_string())
+
+
+if __name__ == "__main__":
+    main()
