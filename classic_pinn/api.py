@@ -10,7 +10,7 @@ import pandas as pd
 from classic_pinn.problem import Problem
 from classic_pinn.settings import Settings
 from classic_pinn.solution import Solution, load
-from classic_pinn.training import FRESH, Training
+from classic_pinn.training import FRESH, Errors, Training
 from fpinn.core.control import Callback, Control
 from fpinn.core.errors import require_range
 from fpinn.core.figures import Figure
@@ -27,7 +27,7 @@ def solve(
     out: str | Path | None = None,
     *,
     seed: int = 0,
-    errors: Callable[[Solution], dict[str, float]] | None = None,
+    errors: Errors | None = None,
     figures: Callable[[Solution], Mapping[str, Figure]] = lambda solution: {"fields": solution.plot()},
     title: str = "Solution",
     max_seconds: float | None = None,
@@ -48,8 +48,7 @@ def solve(
     control = Control(max_seconds, callbacks, reserve=SAVING_SECONDS if out else 1.0)
     require_range("seed", seed, 0, 2**32)
     training = Training(problem, settings, seed)
-    settings, trainer = training.settings, Trainer(control)
-    solution = Solution(training.network.model, problem.region, problem.fields)
+    settings, solution, trainer = training.settings, training.solution, Trainer(control)
     # Equations are code, so what identifies a job is what they compute for its first weights and points.
     first = {name: f"{value:.8e}" for name, value in training.rms(training.batches).items()} if out else None
     job = [first, training.loss_weights, asdict(replace(settings, network=None)), seed]
@@ -57,7 +56,7 @@ def solve(
         if folder and folder.finished:
             return load(folder.path)
         control.checkpoints = folder.checkpoints if folder else None
-        reason = training.run(trainer, (lambda _: {"error": next(iter(errors(solution).values()))}) if errors else None)
+        reason = training.run(trainer, errors)
         trained, fresh = training.rms(training.batches), training.rms(training.draw(FRESH))
         within = training.worst(fresh) <= settings.tolerance and reason != "non_finite"
         unfinished = control.stopped() if reason != "converged" else None

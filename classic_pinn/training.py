@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
@@ -12,6 +11,7 @@ from classic_pinn.objective import Collocation
 from classic_pinn.problem import Problem
 from classic_pinn.residuals import Residuals, unknown_values
 from classic_pinn.settings import Settings
+from classic_pinn.solution import Solution
 from classic_pinn.survey import Survey
 from fpinn.core.arrays import Array
 from fpinn.core.backend import DTYPE, keras
@@ -27,9 +27,11 @@ PATIENCE = 10
 """Rounds without a fifth less residual, after which training has stalled."""
 FRESH = {"interior": 6000, "boundary": 1500, "initial": 1000, "none": 1}
 
+Errors = Callable[[Solution], dict[str, float]]
+
 
 class Training:
-    """A problem with its network and points. `objective()` serves those who run the stages themselves."""
+    """A problem with its network and points. `objective().model` is a Keras model to compile and fit."""
 
     def __init__(self, problem: Problem, settings: Settings | None = None, seed: int = 0) -> None:
         self.problem, self.seed, self.rng = problem, seed, np.random.default_rng(seed)
@@ -57,6 +59,7 @@ class Training:
         self.batches = self.draw({kind: getattr(settings, kind, 1) for kind in FRESH})
         self.variables = [*self.network.model.trainable_weights, self._unknowns]
         self.start = flatten(self.variables)
+        self.solution = Solution(self.network.model, problem.region, problem.fields)
 
     def draw(self, counts: dict[str, int]) -> dict[str, Points]:
         batches = {}
@@ -86,14 +89,19 @@ class Training:
         """Data may be noisy, so the tolerance is not asked of them."""
         return float(np.nan_to_num(np.max([rms[name] for name in rms if name not in self._data]), nan=np.inf))
 
-    def run(self, trainer: Trainer, check: Callable[[Any], dict[str, float]] | None = None) -> str:
-        """Leave the best weights in the network, and return why training ended."""
+    def entry(self, errors: Errors | None = None) -> tuple[Collocation, Array, Watch]:
+        """What `Trainer.train` and `compare_optimizers` take. The first of the errors goes into the history."""
 
         def measure(weights: Array) -> dict[str, float]:
             assign(self.variables, weights)
-            return (check(self.network.model) if check else {}) | {f"{k} value": v for k, v in self.unknowns().items()}
+            found = {"error": next(iter(errors(self.solution).values()))} if errors else {}
+            return found | {f"{name} value": value for name, value in self.unknowns().items()}
 
-        watch, weights, settings = Watch(measure), self.start, self.settings
+        return self.objective(), self.start, Watch(measure)
+
+    def run(self, trainer: Trainer, errors: Errors | None = None) -> str:
+        """Leave the best weights in the network, and return why training ended."""
+        (_, weights, watch), settings = self.entry(errors), self.settings
         stages = settings.gradient_stages()
         if settings.batch_size:
             # Steps draw from a pool so large that a point seldom comes twice in succession.

@@ -7,6 +7,7 @@ from fpinn.core.lazy import lazy_names
 if TYPE_CHECKING:
     from fpinn.api import load as load
     from fpinn.api import solve as solve
+    from fpinn.core.contest import compare_optimizers as compare_optimizers
     from fpinn.core.errors import InputError as InputError
     from fpinn.fit_api import fit as fit
     from fpinn.gallery import example_text as example_text
@@ -28,6 +29,7 @@ __all__, __getattr__ = lazy_names(
     __name__,
     {
         "api": "load solve",
+        "core.contest": "compare_optimizers",
         "core.errors": "InputError",
         "fit_api": "fit",
         "gallery": "example_text examples",

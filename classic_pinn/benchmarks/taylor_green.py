@@ -34,7 +34,7 @@ PROBLEM = cp.Problem(
     time=(0, 5),
 )
 RECIPES = {
-    "fast": cp.Settings(depth=5, width=30, interior=300, initial=150, tolerance=3e-5),
+    "fast": cp.Settings(depth=5, width=30, interior=300, initial=100, input_range=0.3, condition_weight=5, tolerance=8e-6),
     "paper": cp.Settings.paper(5, 30, 3000, interior=2000, boundary=600, initial=300),
 }
 POINTS = fresh_points(PROBLEM)

@@ -88,7 +88,7 @@ def _day(text: str, order: str) -> float | None:
     if numeric and int(numeric[2 if order == "dmy" else 1]) > 12:
         return None
     try:
-        return (parser.parse(text, _EPOCH, dayfirst=bool(numeric) and order == "dmy", ignoretz=True) - _EPOCH).total_seconds()
+        return (parser.parse(text, default=_EPOCH, dayfirst=bool(numeric) and order == "dmy", ignoretz=True) - _EPOCH).total_seconds()
     except (ValueError, OverflowError):
         return None if re.match(r"\d", text) else np.nan
 

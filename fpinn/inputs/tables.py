@@ -39,7 +39,7 @@ def unit_in(header: str, kind: units.Kind) -> str | None:
         return None
     unit = re.sub(r"^o(?=[cf]$)| water| h2o", "", found[-1])
     unit = re.sub(r"[ /]+", "/", unit) if kind in (units.MOISTURE, units.SPEED) else unit
-    return {"k": "K", "decimal": "fraction"}.get(unit, unit)
+    return {"k": "K", "pct": "%", "percent": "%", "decimal": "fraction"}.get(unit, unit)
 
 
 class Table(Cells):

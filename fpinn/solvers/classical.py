@@ -13,7 +13,7 @@ from fpinn.core.errors import InputError
 from fpinn.equations import Equations
 from fpinn.inputs.case import Case
 from fpinn.operators.space import Grid
-from fpinn.solvers.fields import Fields, PanelFields, relative_error, typical_change
+from fpinn.solvers.fields import Fields, PanelFields, is_balanced, relative_error, typical_change
 from fpinn.solvers.march import March
 from fpinn.solvers.scales import Scales
 from fpinn.solvers.solution import Solution
@@ -100,7 +100,7 @@ def solve_spectral(
             continue
         best = Solution(fields, runs.check("spectral", fields, finer), "converged", finer, runs.history)
         # The finer level has an error of its own, so the estimate needs a margin.
-        if best.error.max() <= 0.7 * tolerance:
+        if best.error.max() <= 0.7 * tolerance and (whole or is_balanced(case, fields, tolerance)):
             return best
         fields = finer
     status = "converged" if best.error.max() <= tolerance and not runs.stopped else runs.stopped or "resolution_limit"

@@ -126,6 +126,11 @@ def water_balance(case: Case, fields: Fields) -> float:
     return float((fields.timeline.exchanged[1] - lost) / max(abs(lost), typical_change(case, fields)[1]))
 
 
+def is_balanced(case: Case, fields: Fields, tolerance: float) -> bool:
+    """Whether the water balance closes, where the model says that it should."""
+    return not case.orders.conservative or abs(water_balance(case, fields)) <= tolerance
+
+
 def sample(case: Case, fields: Fields, data: Measurements) -> Array:
     """What the solution gives for each reading, as the quantity that was measured."""
     values = np.empty((len(data), 2))

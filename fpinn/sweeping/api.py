@@ -103,7 +103,7 @@ def sweep(
             control.report(Progress("runs finished:", len(rows), control.seconds, fraction=len(rows) / len(jobs)))
         missing = {"status": "not_run", "seconds": None}
         table = pd.DataFrame(
-            {key: str(value) if isinstance(value, list) else value for key, value in job.values.items()}
+            {key: str(value) if isinstance(value, list | dict) else value for key, value in job.values.items()}
             | {"seed": job.seed, **rows.get(job.name, missing), "run": job.name}
             for job in jobs
         )

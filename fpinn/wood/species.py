@@ -14,7 +14,7 @@ class Species:
     evidence: str = "Siau's relation for this density, not calibrated for the species"
 
 
-_OAK = 0.42
+_OAK = 0.25
 
 SPECIES = {
     "norway spruce": Species(0.36),

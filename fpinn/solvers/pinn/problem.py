@@ -7,7 +7,7 @@ import numpy as np
 
 from fpinn.core.arrays import Array
 from fpinn.core.errors import InputError
-from fpinn.core.training import Trainer
+from fpinn.core.training import Trainer, Watch
 from fpinn.inputs.case import Case
 from fpinn.inputs.measurements import Measurements
 from fpinn.solvers.classical import reference_solution
@@ -21,7 +21,7 @@ from fpinn.solvers.pinn.windows import WindowFields
 
 
 class DryingProblem:
-    """`model` is the Keras model to compile and fit. `objective` and `watch` serve `fpinn.core.training.Trainer`."""
+    """`model` is the Keras model to compile and fit."""
 
     def __init__(
         self, case: Case, training: Training | None = None, seed: int = 0, data: Measurements | None = None
@@ -43,6 +43,10 @@ class DryingProblem:
     @property
     def model(self) -> Any:
         return self.objective.model
+
+    def entry(self) -> tuple[DryingObjective, Array, Watch]:
+        """What `Trainer.train` and `compare_optimizers` take."""
+        return self.objective, self.objective.start, self.watch
 
     def fields(self, weights: Array | None = None) -> Fields:
         """The solution that these flat weights give; by default, the Keras model's present ones."""

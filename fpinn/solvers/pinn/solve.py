@@ -8,7 +8,7 @@ from fpinn.core.errors import InputError
 from fpinn.core.training import Trainer
 from fpinn.inputs.case import Case
 from fpinn.solvers.classical import reference_solution
-from fpinn.solvers.fields import relative_error, typical_change, water_balance
+from fpinn.solvers.fields import is_balanced, relative_error, typical_change
 from fpinn.solvers.past import Past
 from fpinn.solvers.pinn.block import Block
 from fpinn.solvers.pinn.data import Splits, data_problem
@@ -46,8 +46,7 @@ def solve_networks(
         fields = march.run()
         error = relative_error(case, fields, reference)
         passes.append((error, march, fields))
-        balanced = not case.orders.conservative or abs(water_balance(case, fields)) <= tolerance
-        if (error.max() <= tolerance and balanced) or control.stopped():
+        if (error.max() <= tolerance and is_balanced(case, fields, tolerance)) or control.stopped():
             break
         aim *= 0.4
         finer = Resolution.for_tolerance(case, training, aim, reference, control)

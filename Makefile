@@ -1,0 +1,31 @@
+# Every target sets up what it needs in $(VENV). Choose the interpreter with `make test PYTHON=python3.13`.
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+
+.PHONY: demo test lint bench studies
+
+$(VENV)/.ready: requirements.txt pyproject.toml
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install --quiet -r requirements.txt -e ".[dev]"
+	touch $@
+
+demo: $(VENV)/.ready
+	mkdir -p runs
+	$(BIN)/fpinn example slab > runs/slab.toml
+	$(BIN)/fpinn solve runs/slab.toml --out runs/demo --overwrite
+	@echo "Open runs/demo/report.html"
+
+test: $(VENV)/.ready
+	$(BIN)/python -m pytest -n 2 -q
+
+lint: $(VENV)/.ready
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+bench: $(VENV)/.ready
+	$(BIN)/python scripts/bench.py
+
+studies: $(VENV)/.ready
+	$(BIN)/python scripts/studies
