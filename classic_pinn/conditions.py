@@ -185,7 +185,11 @@ class Periodic(Term):
 
     def residual(self, s: State) -> list[Tensor]:
         fields = [self.fields] if isinstance(self.fields, str) else self.fields or s._fields
-        return [s.d(field, *slope) - s.d(field, *slope, stencil="own") for field in fields for slope in ((), (self.coordinate,))]
+        return [
+            s.d(field, *slope) - s.d(field, *slope, stencil="own")
+            for field in fields
+            for slope in ((), (self.coordinate,))
+        ]
 
 
 @dataclass(frozen=True, eq=False)
@@ -205,7 +209,9 @@ class Mean(Term):
         nodes, weights = np.polynomial.legendre.leggauss({1: 32, 2: 13, 3: 8}[region.dimensions])
         index = np.indices([len(nodes)] * region.dimensions).reshape(region.dimensions, -1).T
         places = np.repeat(points[:, None], len(index), axis=1)
-        places[..., : region.dimensions] = region.domain.bounds[0] + (nodes[index] + 1) / 2 * np.ptp(region.domain.bounds, axis=0)
+        places[..., : region.dimensions] = region.domain.bounds[0] + (nodes[index] + 1) / 2 * np.ptp(
+            region.domain.bounds, axis=0
+        )
         return places, np.tile(np.prod(weights[index] / 2, axis=1), (len(points), 1))
 
     def residual(self, s: State) -> Tensor:

@@ -11,6 +11,7 @@ from typing import Any
 from classic_pinn.state import VALUE, Derivative
 from fpinn.core.arrays import Tensor
 from fpinn.core.backend import keras, tf
+from fpinn.core.networks import tanh
 
 Jet = dict[Derivative, Tensor]
 
@@ -23,7 +24,9 @@ _SLOPES: dict[Any, Callable[[Tensor], tuple[Tensor, Tensor]]] = {
 
 def can_push(layers: Sequence[Any], derivatives: Iterable[Derivative]) -> bool:
     plain = all(
-        type(layer) is keras.layers.Dense and layer.use_bias and layer.activation in (*_SLOPES, keras.activations.linear)
+        type(layer) is keras.layers.Dense
+        and layer.use_bias
+        and layer.activation in (*_SLOPES, keras.activations.linear)
         for layer in layers
     )
     return plain and all(len(part) <= 2 for derivative in derivatives for part in derivative)
@@ -47,7 +50,7 @@ def push(layers: Sequence[Any], jet: Jet, record: list[tuple[Any, Jet, Jet]] | N
 
 
 def _activate(activation: Any, z: Jet) -> Jet:
-    jet = {VALUE: activation(z[VALUE])}
+    jet = {VALUE: (tanh if activation is keras.activations.tanh else activation)(z[VALUE])}
     slope, bend = _SLOPES[activation](jet[VALUE])
     for key, value in z.items():
         if len(key[0]) == 1:

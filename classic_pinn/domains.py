@@ -136,7 +136,9 @@ class Polygon(Domain):
         self.edges = np.roll(self.vertices, -1, axis=0) - self.vertices
         self.lengths = np.linalg.norm(self.edges, axis=1)
         self.turn = np.sign(np.sum(_cross(self.vertices, self.edges)))
-        ends = [_cross(self.edges[:, None], self.vertices + step * self.edges - self.vertices[:, None]) for step in (0, 1)]
+        ends = [
+            _cross(self.edges[:, None], self.vertices + step * self.edges - self.vertices[:, None]) for step in (0, 1)
+        ]
         straddles = ends[0] * ends[1] < -1e-12 * self.lengths.max() ** 4
         if not self.lengths.all() or not abs(self.turn) == 1 or (straddles & straddles.T).any():
             raise InputError("A polygon's sides must have a length and must not cross. List each vertex once.")
@@ -185,7 +187,9 @@ class Difference(Domain):
         return self.outer.sides() | {name: self.hole.sides()[side] for name, side in self._cut.items()}
 
     def on_side(self, side: str, unit: Array) -> tuple[Array, Array]:
-        points, normals = self.hole.on_side(self._cut[side], unit) if side in self._cut else self.outer.on_side(side, unit)
+        points, normals = (
+            self.hole.on_side(self._cut[side], unit) if side in self._cut else self.outer.on_side(side, unit)
+        )
         normals = -normals if side in self._cut else normals
         # A point is on the boundary only if the domain lies right behind it. That also settles sides that coincide.
         behind = points - 1e-6 * normals * np.ptp(self.bounds, axis=0).min()

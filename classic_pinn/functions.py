@@ -9,4 +9,6 @@ def _function(name: str) -> Callable[[Tensor], Tensor]:
     return lambda x: getattr(namespace(x), name)(x)
 
 
-sin, cos, tan, sinh, cosh, tanh, exp, log, sqrt = map(_function, "sin cos tan sinh cosh tanh exp log sqrt".split())
+sin, cos, tan, sinh, cosh, tanh, exp, log, sqrt = map(
+    _function, ["sin", "cos", "tan", "sinh", "cosh", "tanh", "exp", "log", "sqrt"]
+)

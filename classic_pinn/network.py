@@ -73,7 +73,9 @@ class Network:
         rng: np.random.Generator,
     ) -> None:
         self.encoding, self.encoder = encoding, _encoder(region, encoding)
-        self._sources = np.repeat(*zip(*((k, 1 + (name in encoding.periodic)) for k, name in enumerate(region.coordinates))))
+        self._sources = np.repeat(
+            *zip(*((k, 1 + (name in encoding.periodic)) for k, name in enumerate(region.coordinates)))
+        )
         """The coordinate behind each feature."""
         width, count = self.encoder.output.shape[1], len(survey.scales)
         if callable(shape):
@@ -102,6 +104,8 @@ class Network:
         first = inner.jvp(value)
         orders = [part.numpy() for part in (value, first, outer.jvp(first, unconnected_gradients="zero"))]
         return {
-            key: sum(np.where(np.all([self._sources == axis for axis in part], axis=0), orders[len(part)], 0) for part in key)
+            key: sum(
+                np.where(np.all([self._sources == axis for axis in part], axis=0), orders[len(part)], 0) for part in key
+            )
             for key in derivatives
         }

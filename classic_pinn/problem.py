@@ -48,7 +48,7 @@ class Problem:
         if not functions or not conditions or not all(isinstance(term, Term) for term in conditions):
             raise InputError("A problem needs an equation, and a list of conditions such as [Dirichlet('u', 0)].")
         terms = [*(own if isinstance(own, Equation) else Equation(own) for own in functions), *conditions]
-        seen = Counter({name: 1 for name in ("loss", "error", "stage", "iteration", "seconds", "training")})
+        seen = Counter(dict.fromkeys(("loss", "error", "stage", "iteration", "seconds", "training"), 1))
         self.terms: dict[str, Term] = {}
         for term in terms:
             seen[term.label] += 1

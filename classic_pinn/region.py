@@ -73,7 +73,11 @@ class Region:
                 parts.append(np.hstack([points, *times, normals]))
             found = np.vstack(parts)
             found = found[~np.isnan(found[:, 0])]
-            return found[np.asarray(where(SimpleNamespace(**dict(zip(self.coordinates, found.T)))), bool)] if where else found
+            return (
+                found[np.asarray(where(SimpleNamespace(**dict(zip(self.coordinates, found.T)))), bool)]
+                if where
+                else found
+            )
 
         # The ends of a steady line are single points.
         found = np.unique(draw(1), axis=0) if len(self.coordinates) == 1 else _collect(draw, count)

@@ -68,7 +68,9 @@ class Residuals:
         places[..., -1] = np.maximum(start + s ** (1 / power), np.nextafter(start, np.inf))
         return places, weights * slope(np.maximum(places[..., -1] - start, 1e-300) ** power)
 
-    def __call__(self, batch: Points, stored: Tensor = None, record: list[tuple[Any, Jet, Jet]] | None = None) -> Tensor:
+    def __call__(
+        self, batch: Points, stored: Tensor = None, record: list[tuple[Any, Jet, Jet]] | None = None
+    ) -> Tensor:
         """(equations, points). `stored` may give each point its own copy of the unknowns."""
         jets = {}
         for stencil, derivatives in self.stencils.items() if self.pushed else ():
@@ -93,7 +95,9 @@ class Residuals:
         given = {name: tf.convert_to_tensor(value, DTYPE) for name, value in batch.items() if "/" not in name}
         constants = unknown_values(list(self.problem.unknowns.values()), self.unknowns if stored is None else stored)
         ones = tf.ones_like(given["points"][:, 0])
-        state = self.problem.state(given | {name: value * ones for name, value in zip(self.problem.unknowns, constants)}, provide)
+        state = self.problem.state(
+            given | {name: value * ones for name, value in zip(self.problem.unknowns, constants)}, provide
+        )
         return tf.stack([part / size for part, size in zip(self.problem.residuals(self.name, state), self.sizes)])
 
     def _run(self, function: Any, batch: Points) -> Any:
@@ -121,7 +125,11 @@ class Residuals:
             first = 0
             for a, g in zip(inputs, by_layer):
                 size = a.shape[2] * g.shape[2]
-                np.matmul(a.swapaxes(1, 2), g, out=rows[:, first : first + size].reshape(len(rows), -1, g.shape[2], copy=False))
+                np.matmul(
+                    a.swapaxes(1, 2),
+                    g,
+                    out=rows[:, first : first + size].reshape(len(rows), -1, g.shape[2], copy=False),
+                )
                 first += size
             rows[:, first:] = own
 
@@ -136,7 +144,14 @@ class Residuals:
 
         # The bias is one more row of the kernel, whose input is 1 for the value and 0 for its derivatives.
         inputs = [
-            by_point([tf.pad(a, [[0, 0], [0, 1]], constant_values=int(key == VALUE)) for own, jet, _ in record if own is layer for key, a in jet.items()])
+            by_point(
+                [
+                    tf.pad(a, [[0, 0], [0, 1]], constant_values=int(key == VALUE))
+                    for own, jet, _ in record
+                    if own is layer
+                    for key, a in jet.items()
+                ]
+            )
             for layer in layers
         ]
         sums = [[value for own, _, jet in record if own is layer for value in jet.values()] for layer in layers]

@@ -46,7 +46,7 @@ class Solution:
 
     @property
     def status(self) -> str:
-        """"converged" if the residuals on fresh points are within the tolerance, or else why training ended."""
+        """ "converged" if the residuals on fresh points are within the tolerance, or else why training ended."""
         return self.record["status"]
 
     @property
@@ -84,7 +84,9 @@ class Solution:
             parts.append(np.asarray(function(state_at(self.region, self.fields, given, provide))))
         return np.concatenate(parts).reshape(np.broadcast_shapes(*map(np.shape, coordinates.values())))
 
-    def section(self, function: Callable[[State], Tensor], count: int = 101, **fixed: float) -> tuple[dict[str, Array], Array]:
+    def section(
+        self, function: Callable[[State], Tensor], count: int = 101, **fixed: float
+    ) -> tuple[dict[str, Array], Array]:
         """A function on an even grid of the coordinates that are not fixed, with NaN outside the domain."""
         names = self.region.coordinates
         axes = {name: np.linspace(*ends, count) for name, ends in zip(names, self.region.bounds.T) if name not in fixed}
@@ -126,7 +128,9 @@ class Solution:
         return text + f" Far larger on fresh points than in training: {', '.join(gaps)}. Add points." * (len(gaps) > 0)
 
     def _lines(self) -> list[tuple[str, str]]:
-        lines = [(f"{row['name']}", f"{row['iterations']} iterations, {row['reason']}") for row in self.record["stages"]]
+        lines = [
+            (f"{row['name']}", f"{row['iterations']} iterations, {row['reason']}") for row in self.record["stages"]
+        ]
         lines += [
             (f"residual of {name}", f"{row.fresh:.1e} on fresh points, {row.training:.1e} in training")
             for name, row in self.residuals.iterrows()
@@ -150,7 +154,9 @@ class Solution:
         for name, figure in figures.items():
             sections.append(Section(name.capitalize(), image=figure._repr_png_()))
             (folder / f"{name.replace(' ', '-')}.png").write_bytes(sections[-1].image)
-        (folder / "report.html").write_text(render(title, self.verdict(), self.status == "converged", sections), "utf-8")
+        (folder / "report.html").write_text(
+            render(title, self.verdict(), self.status == "converged", sections), "utf-8"
+        )
 
     def summary(self) -> dict[str, Any]:
         place = {"domain": self.region.domain.plain(), "time": self.region.time, "fields": self.fields}
@@ -169,4 +175,6 @@ def load(folder: str | Path) -> Solution:
         history = pd.read_csv(folder / "history.csv") if (folder / "history.csv").exists() else pd.DataFrame()
         return Solution(model, region, tuple(summary["fields"]), summary, history)
     except (KeyError, ValueError, TypeError) as error:
-        raise InputError(f"{folder}: the run folder is damaged, or its network has layers that are not registered.") from error
+        raise InputError(
+            f"{folder}: the run folder is damaged, or its network has layers that are not registered."
+        ) from error

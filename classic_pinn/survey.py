@@ -52,7 +52,9 @@ class Survey:
         for name, probe in probes.items():
             at, slopes = probe.sizes(offsets, scales)
             if not np.isfinite(at).all():
-                raise InputError(f"'{name}': the residual is not finite. Look for a division by zero or a root of a negative.")
+                raise InputError(
+                    f"'{name}': the residual is not finite. Look for a division by zero or a root of a negative."
+                )
             natural = np.linalg.norm(slopes * scales, axis=1)
             sizes[name] = np.where(natural > 0, natural, np.where(at > 0, at, 1))
         return cls(requests, offsets, scales, sizes)

@@ -105,7 +105,9 @@ class Training:
         stages = settings.gradient_stages()
         if settings.batch_size:
             # Steps draw from a pool so large that a point seldom comes twice in succession.
-            pool = self.draw({kind: 50 * settings.batch_size * getattr(settings, kind, 1) // settings.interior + 1 for kind in FRESH})
+            pool = self.draw(
+                {kind: 50 * settings.batch_size * getattr(settings, kind, 1) // settings.interior + 1 for kind in FRESH}
+            )
             outcome = trainer.train(self.objective(pool, settings.batch_size), weights, [stages.pop(0)], watch)
             weights = outcome.weights
         if not settings.batch_size or (settings.lbfgs and outcome.reason != "non_finite"):

@@ -33,7 +33,9 @@ def as_data(data: DataLike, case: Case) -> Measurements:
     return data if isinstance(data, Measurements) else read_measurements(data, case)
 
 
-def describe_job(case: Case, method: str, tolerance: float, seed: int, training: Training, data: Measurements | None) -> Any:
+def describe_job(
+    case: Case, method: str, tolerance: float, seed: int, training: Training, data: Measurements | None
+) -> Any:
     """Everything that decides a run's result."""
     return [case.plain(), method, tolerance, seed, asdict(training), data and data.identity()]
 

@@ -135,7 +135,9 @@ def predict(
 
 @app.command()
 def fit(
-    files: Annotated[list[Path], typer.Argument(metavar="CASE DATA [CASE DATA]...", help="A pair for each experiment.")],
+    files: Annotated[
+        list[Path], typer.Argument(metavar="CASE DATA [CASE DATA]...", help="A pair for each experiment.")
+    ],
     unknown: Annotated[list[str], typer.Option(help="A value to fit, like alpha or diffusivity. Repeat it for more.")],
     out: Out,
     method: Annotated[str, typer.Option(help="spectral, or pinn for an inverse network.")] = "spectral",
@@ -157,7 +159,9 @@ def fit(
     with plain_errors(), progress_bar() as bar:
         count, masses = len(files) // 2, dry_mass or [None]
         if len(files) % 2 or len(masses) not in (1, count):
-            raise InputError("Give a case file and a data file for each experiment, and one --dry-mass or one for each.")
+            raise InputError(
+                "Give a case file and a data file for each experiment, and one --dry-mass or one for each."
+            )
         cases = [fpinn.load_case(path) for path in files[::2]]
         data = [
             _read(path, case, masses[index % len(masses)], column, basis, date_order, start, decimal, sheet)

@@ -54,9 +54,15 @@ def fit(
     experiments = [Experiment(own, as_data(source, own)) for own, source in zip(map(as_case, cases), sources)]
     for own in experiments:
         check_request(own.case, method, tolerance, seed, Training())
-    free = Unknowns.named([unknowns] if isinstance(unknowns, str) else unknowns, [own.case for own in experiments], bounds or {})
+    free = Unknowns.named(
+        [unknowns] if isinstance(unknowns, str) else unknowns, [own.case for own in experiments], bounds or {}
+    )
     require_enough(experiments, free)
-    job = [[describe_job(own.case, method, tolerance, seed, Training(), own.data) for own in experiments], unknowns, bounds]
+    job = [
+        [describe_job(own.case, method, tolerance, seed, Training(), own.data) for own in experiments],
+        unknowns,
+        bounds,
+    ]
     with control.catching_signals(), RunFolder(out, job, overwrite, resume) if out else nullcontext() as folder:
         if folder:
             control.checkpoints = folder.checkpoints

@@ -96,7 +96,10 @@ def main() -> None:
             elif len(rows):
                 last, mine = rows.iloc[-1], runs["classic_pinn"]
                 matched = mine.loc[mine["error"] <= last["error"], "seconds"].min()
-                print(f"{name}, {library}: {last['error']:.1e} at {last['seconds']:.0f} s; ours at {matched:.1f} s", flush=True)
+                print(
+                    f"{name}, {library}: {last['error']:.1e} at {last['seconds']:.0f} s; ours at {matched:.1f} s",
+                    flush=True,
+                )
     table = pd.concat(tables)
     table.to_csv(options.out / f"deepxde-{options.part}.csv", index=False, float_format="%.4g")
     return draw(table, options.figures / "deepxde.png") if options.part == "race" else None

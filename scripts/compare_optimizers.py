@@ -1,7 +1,7 @@
 """Adam, NAdam, SGD and RMSProp from the same initial weights, with L-BFGS and Gauss–Newton beside them.
 
-    python scripts/compare_optimizers.py data/studies/slab.toml --out runs/optimizers
-    python scripts/compare_optimizers.py poisson --out runs/optimizers-poisson
+python scripts/compare_optimizers.py data/studies/slab.toml --out runs/optimizers
+python scripts/compare_optimizers.py poisson --out runs/optimizers-poisson
 """
 
 import argparse

@@ -1,6 +1,6 @@
 """How often the 95 % intervals hold the truth, and how often ordinary data are called ordinary. All data are synthetic.
 
-    python scripts/fit_coverage.py --repeats 100
+python scripts/fit_coverage.py --repeats 100
 """
 
 import argparse
@@ -18,12 +18,21 @@ NOISE = 0.001  # 0.1 points of moisture
 def repeat(truth: fpinn.Case, seed: int) -> dict:
     clean = fpinn.solve(truth, method="spectral", tolerance=1e-5).solution.fields.mean(3600 * HOURS)[:, 1]
     noisy = clean + NOISE * np.random.default_rng(seed).standard_normal(len(HOURS))
-    data = fpinn.Measurements(3600 * HOURS, np.ones(len(HOURS), int), np.full((len(HOURS), 1), np.nan), noisy, "synthetic")
-    fit = fpinn.fit(truth.replace({"orders.alpha": 0.9, "material.diffusivity": "1e-9 m^2/s"}), data, ["alpha", "diffusivity"])
+    data = fpinn.Measurements(
+        3600 * HOURS, np.ones(len(HOURS), int), np.full((len(HOURS), 1), np.nan), noisy, "synthetic"
+    )
+    fit = fpinn.fit(
+        truth.replace({"orders.alpha": 0.9, "material.diffusivity": "1e-9 m^2/s"}), data, ["alpha", "diffusivity"]
+    )
     true = {"alpha": truth.orders.alpha, "diffusivity": truth.material.diffusivity[0]}
     covered = {f"{name} covered": own["low"] <= true[name] <= own["high"] for name, own in fit.parameters.items()}
     waves = any("waves" in warning for warning in fit.warnings)
-    return {"true alpha": true["alpha"], **covered, "ordinary preferred": fit.preferred == "ordinary", "noise doubted": waves}
+    return {
+        "true alpha": true["alpha"],
+        **covered,
+        "ordinary preferred": fit.preferred == "ordinary",
+        "noise doubted": waves,
+    }
 
 
 def main() -> None:

@@ -4,7 +4,8 @@
     python scripts/random_cases.py --method pinn --count 30
 
 The true error is the distance from a spectral solution at a tolerance of 1e-6 (1e-4 in 2-D). With --cross-check each
-case also runs with finite differences, which share the physics but none of the operators.
+case also runs with finite differences, which share the physics but none of the operators. They aim at 3e-3 (3e-2 in
+2-D) and get 15 s.
 """
 
 import argparse
@@ -12,6 +13,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from timing import show
 
 import fpinn
 from fpinn.solvers.fields import relative_error
@@ -58,18 +60,25 @@ def draw(seed: int) -> tuple[str, fpinn.Case]:
     orders |= {"alpha 0.3": {"alpha": 0.3}, "beta 1.2": {"beta": 1.2}}.get(edge, {})
     orders |= {"gamma": round(rng.uniform(0.4, 1), 2)} if edge == "other gamma" else {}
     case = {
-        "board": {"thickness": f"{thickness} mm"} | ({"width": f"{thickness * spread(1, 5):.3g} mm"} if edge == "section" else {}),
+        "board": {"thickness": f"{thickness} mm"}
+        | ({"width": f"{thickness * spread(1, 5):.3g} mm"} if edge == "section" else {}),
         "material": material,
         "orders": orders,
         "initial": {"temperature": f"{start[0]:.1f} C", "moisture": f"{start[1]:.1f} %"},
-        "surface": {"heat_transfer": f"{biot * spread(8, 60)} W/(m^2*K)", "emission": f"{biot * spread(5e-8, 1e-6)} m/s"},
+        "surface": {
+            "heat_transfer": f"{biot * spread(8, 60)} W/(m^2*K)",
+            "emission": f"{biot * spread(5e-8, 1e-6)} m/s",
+        },
         "schedule": [step(*air)],
     }
     if edge == "steps":
         case["schedule"] += [step(rng.uniform(40, 90), rng.uniform(4, 20)) | {"ramp": f"{hours / 3} h"}, step(80, 5)]
     if edge.startswith("species"):
         most = min(1, PRESSURE / saturation_pressure(air[0]))
-        case["material"], case["surface"] = {"species": rng.choice(list(SPECIES))}, {"air_speed": f"{spread(0.5, 5)} m/s"}
+        case["material"], case["surface"] = (
+            {"species": rng.choice(list(SPECIES))},
+            {"air_speed": f"{spread(0.5, 5)} m/s"},
+        )
         case["schedule"] = [{"dry_bulb": f"{air[0]:.1f} C", "relative_humidity": f"{most * rng.uniform(20, 75):.0f} %"}]
         case["schedule"][0] |= {"duration": f"{hours} h"} if edge == "species" else {"until_moisture": "20 %"}
     return edge, fpinn.Case.read(case)
@@ -84,7 +93,7 @@ def measure(seed: int, method: str, cross_check: bool) -> dict:
     row |= {"estimated": max(result.error.values()), "true": relative_error(case, result.solution.fields, exact).max()}
     row["water_balance"] = result.headline["water_balance"] if case.orders.conservative else np.nan
     if cross_check:
-        other = fpinn.solve(case, method="fdm", tolerance=1e-3 if case.board.width is None else 1e-2)
+        other = fpinn.solve(case, method="fdm", tolerance=3e-3 if case.board.width is None else 3e-2, max_seconds=15)
         gap = relative_error(case, other.solution.fields, result.solution.fields).max()
         row |= {"fdm_status": other.status, "fdm_seconds": other.seconds, "fdm_gap": gap}
     return row
@@ -100,8 +109,7 @@ def main() -> None:
     options = parser.parse_args()
     rows = []
     for seed in range(options.first, options.first + options.count):
-        rows.append(measure(seed, options.method, options.cross_check))
-        print(*(f"{value:.2g}" if isinstance(value, float) else value for value in rows[-1].values()), sep="\t", flush=True)
+        rows.append(show(measure(seed, options.method, options.cross_check)))
     table = pd.DataFrame(rows)
     options.out.mkdir(parents=True, exist_ok=True)
     table.to_csv(options.out / f"random-{options.method}.csv", index=False, float_format="%.3g")

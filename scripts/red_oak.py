@@ -27,7 +27,15 @@ def comparison() -> pd.DataFrame:
         for target in (30, 20, 15):
             published = constant * math.log((START - EQUILIBRIUM) / (target - EQUILIBRIUM))
             days = result.hours_to(target) / 24
-            rows.append({"dry bulb (°C)": dry_bulb, "to (%)": target, "model (days)": days, "published (days)": published, "ratio": days / published})
+            rows.append(
+                {
+                    "dry bulb (°C)": dry_bulb,
+                    "to (%)": target,
+                    "model (days)": days,
+                    "published (days)": published,
+                    "ratio": days / published,
+                }
+            )
     return pd.DataFrame(rows)
 
 

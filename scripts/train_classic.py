@@ -1,6 +1,6 @@
 """Train one of the four benchmarks. Copy this file to try your own settings.
 
-    python scripts/train_classic.py poisson --out runs/poisson
+python scripts/train_classic.py poisson --out runs/poisson
 """
 
 import argparse

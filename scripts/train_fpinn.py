@@ -1,6 +1,6 @@
 """Train the twin networks on a drying case. Copy this file to try your own settings.
 
-    python scripts/train_fpinn.py data/studies/slab.toml --out runs/slab
+python scripts/train_fpinn.py data/studies/slab.toml --out runs/slab
 """
 
 import argparse

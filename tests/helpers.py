@@ -3,7 +3,6 @@ import sys
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 from typer.testing import CliRunner
 
 import fpinn
@@ -15,30 +14,24 @@ NO_KERAS = fpinn.Training(epochs=0)
 """Gauss–Newton alone, for tests that are not about the Keras stage."""
 
 
-def true_error(result, name):
-    """Against the independently computed answers beside a case."""
-    exact = pd.read_csv(CASES / f"{name}.csv")
-    found = result.predict(**exact[result.coordinates])
-    starts = {"moisture": ("moisture_pct", 50), "temperature": ("temperature_c", 20)}
-    return {
-        field: np.linalg.norm(found[column] - exact[column]) / np.linalg.norm(exact[column] - start)
-        for field, (column, start) in starts.items()
-    }
-
-
 def cli(*arguments, application=app):
     return CliRunner().invoke(application, [str(argument) for argument in arguments], catch_exceptions=False)
 
 
 def python(*arguments, **options):
-    done = subprocess.run([sys.executable, *map(str, arguments)], capture_output=True, text=True, timeout=500, **options)
+    done = subprocess.run(
+        [sys.executable, *map(str, arguments)], capture_output=True, text=True, timeout=500, **options
+    )
     assert done.returncode == 0, done.stderr[-3000:]
     return done.stdout
 
 
 def synthetic(case, hours, noise=0.0, seed=0, x=None, field=1):
     """Readings of the mean, or at a share `x` of the half thickness."""
-    fields, times = fpinn.solve(case, method="spectral", tolerance=1e-4).solution.fields, 3600 * np.asarray(hours, float)
+    fields, times = (
+        fpinn.solve(case, method="spectral", tolerance=1e-4).solution.fields,
+        3600 * np.asarray(hours, float),
+    )
     positions = np.full((len(times), len(case.board.halves)), np.nan if x is None else x)
     clean = (fields.mean(times) if x is None else fields.at(times, list(positions.T)))[:, field]
     values = clean + noise * np.random.default_rng(seed).standard_normal(len(times))

@@ -11,7 +11,10 @@ SLAB = (CASES / "slab.toml").read_text()
 @pytest.mark.parametrize(
     ("text", "kind", "value"),
     [
-        *((text, units.TEMPERATURE, 70) for text in ("70 degC", "70 °C", "70C", "158 F", "158°f", "343.15 K", "70 deg C")),
+        *(
+            (text, units.TEMPERATURE, 70)
+            for text in ("70 degC", "70 °C", "70C", "158 F", "158°f", "343.15 K", "70 deg C")
+        ),
         *((text, units.LENGTH, 0.0381) for text in ("1.5 in", "1 1/2 in", '1.5"', "38.1MM", "3/2 inches")),
         ("45 day", units.TIME, 45 * 86400),
         ("9 F", units.TEMPERATURE_DIFFERENCE, 5),
@@ -70,7 +73,16 @@ def test_bad_input_exits_with_2_names_the_cause_and_writes_nothing(tmp_path, old
 
 
 @pytest.mark.parametrize(
-    "options", ["--method fem", "--tolerance 0", "--tolerance nan", "--seed -1", "--max-seconds 0", "--width 100000", "--method fdm --recipe paper"]
+    "options",
+    [
+        "--method fem",
+        "--tolerance 0",
+        "--tolerance nan",
+        "--seed -1",
+        "--max-seconds 0",
+        "--width 100000",
+        "--method fdm --recipe paper",
+    ],
 )
 def test_bad_options(tmp_path, options):
     done = cli("solve", CASES / "slab.toml", "--out", tmp_path / "run", *options.split())

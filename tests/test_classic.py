@@ -73,12 +73,16 @@ def test_the_caputo_derivative_of_a_known_function():
     def linear(inputs, outputs):
         return keras.Sequential([keras.Input((inputs,), dtype="float64"), keras.layers.Dense(outputs, dtype="float64")])
 
-    problem = cp.Problem(cp.Interval(0, 1), "u", lambda s: s.caputo("u", 0.3), [cp.Initial("u", lambda s: 2 * s.x - 1)], time=(1, 3))
+    problem = cp.Problem(
+        cp.Interval(0, 1), "u", lambda s: s.caputo("u", 0.3), [cp.Initial("u", lambda s: 2 * s.x - 1)], time=(1, 3)
+    )
     training = cp.Training(problem, replace(TINY, network=linear))
     assign(training.variables, np.array([0, 1.0, 0]))  # u is now a multiple of (t − 1)^0.3, less a constant.
     rise = np.ptp(training.solution.predict(x=0, t=[1, 3])["u"])
     term = training.terms["equation"]
-    np.testing.assert_allclose(term.values(training.batches["equation"]) * term.sizes, rise / 2**0.3 * gamma(1.3), rtol=1e-4)
+    np.testing.assert_allclose(
+        term.values(training.batches["equation"]) * term.sizes, rise / 2**0.3 * gamma(1.3), rtol=1e-4
+    )
 
 
 @pytest.mark.parametrize("name", ["burgers", "kovasznay", "fractional_diffusion", "conductivity"])
@@ -99,13 +103,19 @@ def test_three_dimensions_with_neumann_and_robin_sides():
         cp.Neumann("u", 0, on="back"),
         cp.Robin("u", 1, 0.5, lambda s: exact(s) + 1, on="front"),
     ]
-    solution = cp.solve(cp.Problem(cp.Box(x=(0, 1), y=(0, 1), z=(0, 1)), "u", lambda s: s.laplacian("u"), conditions), replace(DIRECT, tolerance=1e-3))
+    solution = cp.solve(
+        cp.Problem(cp.Box(x=(0, 1), y=(0, 1), z=(0, 1)), "u", lambda s: s.laplacian("u"), conditions),
+        replace(DIRECT, tolerance=1e-3),
+    )
     assert np.abs(solution.evaluate(lambda s: s.u - exact(s), x=0.3, y=0.6, z=np.linspace(0, 1, 5))).max() < 1e-3
 
 
 def test_a_third_derivative_falls_back_to_tapes():
     conditions = [cp.Dirichlet("u", lambda s: cp.sin(s.x)), cp.Neumann("u", -1, on="left")]
-    solution = cp.solve(cp.Problem(cp.Interval(0, 2), "u", lambda s: s.u_xxx + s.u_x, conditions), replace(DIRECT, depth=2, width=10, interior=40))
+    solution = cp.solve(
+        cp.Problem(cp.Interval(0, 2), "u", lambda s: s.u_xxx + s.u_x, conditions),
+        replace(DIRECT, depth=2, width=10, interior=40),
+    )
     assert solution.predict(x=1.0)["u"][0] == pytest.approx(np.sin(1), abs=1e-4)
 
 
@@ -113,7 +123,9 @@ def test_a_soft_periodic_condition_and_noisy_data():
     x = np.linspace(0, 2 * pi, 60)
     data = {"x": x, "u": np.sin(x) / 4 + 0.003 * np.random.default_rng(0).standard_normal(60)}
     conditions = [cp.Periodic("x", ["u"]), cp.Data("u", data)]
-    problem = cp.Problem(cp.Interval(0, 2 * pi), "u", lambda s: s.k * s.u - s.u_xx - cp.sin(s.x), conditions, unknowns={"k": 1})
+    problem = cp.Problem(
+        cp.Interval(0, 2 * pi), "u", lambda s: s.k * s.u - s.u_xx - cp.sin(s.x), conditions, unknowns={"k": 1}
+    )
     solution = cp.solve(problem, replace(DIRECT, interior=100))
     assert solution.status == "converged"
     assert solution.unknowns["k"] == pytest.approx(3, abs=0.03)
@@ -151,7 +163,17 @@ def test_too_few_points_are_flagged_and_refinement_cures_them():
 
 
 def test_mini_batches_with_adaptive_weights_descend():
-    settings = cp.Settings(depth=2, width=16, optimizer="sgd", learning_rate=0.003, epochs=400, batch_size=64, adaptive=True, lbfgs=0, gauss_newton=0)
+    settings = cp.Settings(
+        depth=2,
+        width=16,
+        optimizer="sgd",
+        learning_rate=0.003,
+        epochs=400,
+        batch_size=64,
+        adaptive=True,
+        lbfgs=0,
+        gauss_newton=0,
+    )
     solution = cp.solve(cp.benchmark("poisson").problem, settings)
     assert solution.stages[["name", "iterations", "reason"]].values.tolist() == [["sgd", 400, "iteration_limit"]]
     assert solution.history["loss"].iloc[-1] < solution.history["loss"].iloc[0]
@@ -159,7 +181,10 @@ def test_mini_batches_with_adaptive_weights_descend():
 
 def test_resuming_ends_where_an_undisturbed_run_does(tmp_path):
     problem, settings, seen = cp.benchmark("heat").problem, replace(DIRECT, width=8, interior=50, gauss_newton=40), []
-    assert cp.solve(problem, settings, tmp_path, callbacks=[lambda now: seen.append(now) or len(seen) == 25]).status == "callback"
+    assert (
+        cp.solve(problem, settings, tmp_path, callbacks=[lambda now: seen.append(now) or len(seen) == 25]).status
+        == "callback"
+    )
     with pytest.raises(InputError, match="another case"):
         cp.solve(cp.benchmark("poisson").problem, settings, tmp_path, resume=True)
     resumed, calm = cp.solve(problem, settings, tmp_path, resume=True), cp.solve(problem, settings)
@@ -186,8 +211,12 @@ def test_benchmarks_train_draw_and_reload(name, tmp_path):
 
 def test_the_paper_recipes_are_table_2():
     recipes = [cp.benchmark(name).recipes["paper"] for name in NAMES]
-    found = [(own.depth, own.width, own.epochs, own.epochs + own.lbfgs, own.learning_rate, own.interior) for own in recipes]
-    assert found == [(5, width, 1000, total, 1e-3, 2000) for width, total in [(50, 30_000), (30, 3000), (40, 5000), (40, 10_000)]]
+    found = [
+        (own.depth, own.width, own.epochs, own.epochs + own.lbfgs, own.learning_rate, own.interior) for own in recipes
+    ]
+    assert found == [
+        (5, width, 1000, total, 1e-3, 2000) for width, total in [(50, 30_000), (30, 3000), (40, 5000), (40, 10_000)]
+    ]
 
 
 def test_the_command_obeys_a_time_limit(tmp_path):

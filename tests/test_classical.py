@@ -1,7 +1,8 @@
 import mpmath
 import numpy as np
 import pytest
-from helpers import CASES, true_error
+from accuracy import true_error
+from helpers import CASES
 from random_cases import EDGES, draw
 
 import fpinn
@@ -21,7 +22,10 @@ def test_spectral_reaches_1e_5(name):
     assert max(true_error(result, name).values()) < 1e-5
 
 
-@pytest.mark.parametrize(("name", "method"), [*((name, "fdm") for name in ("integer", "slab", "steps")), ("slab", "spectral"), ("section", "spectral")])
+@pytest.mark.parametrize(
+    ("name", "method"),
+    [*((name, "fdm") for name in ("integer", "slab", "steps")), ("slab", "spectral"), ("section", "spectral")],
+)
 def test_default_tolerance_and_an_estimate_within_a_factor_of_two(name, method):
     result = fpinn.solve(CASES / f"{name}.toml", method=method)
     for field, error in true_error(result, name).items():

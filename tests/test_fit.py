@@ -22,7 +22,9 @@ def assert_covers(fit, **truth):
 
 @pytest.mark.parametrize(("method", "start"), [("spectral", "2e-10"), ("spectral", "2e-8"), ("pinn", "2e-8")])
 def test_both_methods_agree_with_independent_least_squares(slab, method, start):
-    fit = fpinn.fit(slab.replace({"material.diffusivity": f"{start} m^2/s"}), WEIGHINGS, ["alpha", "diffusivity"], method=method)
+    fit = fpinn.fit(
+        slab.replace({"material.diffusivity": f"{start} m^2/s"}), WEIGHINGS, ["alpha", "diffusivity"], method=method
+    )
     alpha, diffusivity = fit.parameters.values()
     assert (fit.status, fit.preferred, fit.warnings) == ("converged", "fractional", [])
     assert alpha["value"] == pytest.approx(0.802, abs=0.001)
@@ -32,12 +34,29 @@ def test_both_methods_agree_with_independent_least_squares(slab, method, start):
 
 
 def test_the_command_saves_a_case_that_is_ready_to_solve(tmp_path):
-    done = cli("fit", CASES / "slab.toml", WEIGHINGS, "--unknown", "alpha", "--unknown", "material.diffusivity", "--out", tmp_path)
+    done = cli(
+        "fit",
+        CASES / "slab.toml",
+        WEIGHINGS,
+        "--unknown",
+        "alpha",
+        "--unknown",
+        "material.diffusivity",
+        "--out",
+        tmp_path,
+    )
     assert done.exit_code == 0
     assert "33 readings" in done.stdout
     summary = json.loads((tmp_path / "summary.json").read_text())
     assert summary["parameters"]["material.diffusivity"]["unit"] == "m^2/s"
-    assert [row["model"] for row in summary["comparison"]] == ["fractional", "ordinary", "Newton", "Page", "Henderson–Pabis", "Midilli"]
+    assert [row["model"] for row in summary["comparison"]] == [
+        "fractional",
+        "ordinary",
+        "Newton",
+        "Page",
+        "Henderson–Pabis",
+        "Midilli",
+    ]
     solved = fpinn.solve(tmp_path / "case.toml", method="spectral", data=WEIGHINGS)
     assert solved.case.orders.alpha == summary["parameters"]["alpha"]["value"]
     assert solved.summary()["data"]["misfit"]["all"]["moisture_pct"] < 0.1
@@ -49,16 +68,25 @@ def test_experiments_share_a_material_and_mix_kinds_of_reading(slab, method):
     cases = [slab, slab.replace({"board.thickness": "10 mm"})]
     data = [synthetic(cases[0], HOURS, 0.001), synthetic(cases[1], np.geomspace(0.02, 5, 25), 0.05, x=0.0, field=0)]
     wrong = {"orders.beta": 2, "surface.heat_transfer": "10 W/(m^2*K)", "schedule.equilibrium_moisture": "12 %"}
-    fit = fpinn.fit([case.replace(wrong) for case in cases], data, ["beta", "heat_transfer", "equilibrium_moisture"], method=method)
+    fit = fpinn.fit(
+        [case.replace(wrong) for case in cases], data, ["beta", "heat_transfer", "equilibrium_moisture"], method=method
+    )
     assert_covers(fit, beta=1.8, heat_transfer=25, equilibrium_moisture=0.08)
     assert fit.case.orders.conservative
 
 
 @pytest.mark.parametrize("method", ["spectral", "pinn"])
 def test_over_steps_that_end_on_a_moisture(method):
-    truth = fpinn.load_case(CASES / "steps.toml").replace({"schedule.1.duration": None, "schedule.1.until_moisture": "38 %"})
+    truth = fpinn.load_case(CASES / "steps.toml").replace(
+        {"schedule.1.duration": None, "schedule.1.until_moisture": "38 %"}
+    )
     data = synthetic(truth, np.linspace(1, 75, 30), 0.0005)
-    fit = fpinn.fit(truth.replace({"material.diffusivity_activation_energy": "10 kJ/mol"}), data, ["diffusivity_activation_energy"], method=method)
+    fit = fpinn.fit(
+        truth.replace({"material.diffusivity_activation_energy": "10 kJ/mol"}),
+        data,
+        ["diffusivity_activation_energy"],
+        method=method,
+    )
     assert_covers(fit, diffusivity_activation_energy=30_000)
 
 
@@ -71,7 +99,11 @@ def test_one_direction_of_a_section(slab):
 
 def test_a_species_keeps_the_shape_of_its_diffusivity():
     truth = fpinn.example("pine")
-    fit = fpinn.fit(truth.replace({"material.species": "red oak", "material.density": "430 kg/m^3"}), synthetic(truth, HOURS[:15], 0.002), ["diffusivity"])
+    fit = fpinn.fit(
+        truth.replace({"material.species": "red oak", "material.density": "430 kg/m^3"}),
+        synthetic(truth, HOURS[:15], 0.002),
+        ["diffusivity"],
+    )
     assert_covers(fit, diffusivity=truth.filled().material.diffusivity[0])
     assert fit.case.material.diffusivity_law == "siau"
 
@@ -85,7 +117,9 @@ def test_ordinary_data_prefer_the_ordinary_model(slab):
 
 def test_unknowns_that_cannot_be_separated_get_no_tight_interval(slab):
     truth = slab.replace({"board.width": "20 mm", "orders": {}})
-    fit = fpinn.fit(truth, synthetic(truth, HOURS, 0.003), ["diffusivity_thickness", "diffusivity_width"], tolerance=0.01)
+    fit = fpinn.fit(
+        truth, synthetic(truth, HOURS, 0.003), ["diffusivity_thickness", "diffusivity_width"], tolerance=0.01
+    )
     assert any("separate" in warning for warning in fit.warnings)
     assert all(own["high"] > 10 * own["low"] for own in fit.parameters.values())
 
@@ -113,7 +147,12 @@ def test_curves_recover_their_own_constants():
 
 @pytest.mark.parametrize(
     ("options", "message"),
-    [("--unknown alpah", "alpha"), ("--unknown diffusivity_width", "width"), ("--unknown alpha --bounds alpha=1,0.5", "lower bound"), ("--unknown alpha --method fdm", "method")],
+    [
+        ("--unknown alpah", "alpha"),
+        ("--unknown diffusivity_width", "width"),
+        ("--unknown alpha --bounds alpha=1,0.5", "lower bound"),
+        ("--unknown alpha --method fdm", "method"),
+    ],
 )
 def test_bad_requests(tmp_path, options, message):
     done = cli("fit", CASES / "slab.toml", WEIGHINGS, "--out", tmp_path / "run", *options.split())

@@ -41,7 +41,9 @@ def run(tmp_path):
 def test_a_run_folder_is_complete_and_stands_alone(run):
     summary = json.loads((run / "summary.json").read_text())
     assert {"format_version", "status", "seconds", "seed", "versions", "error"} <= summary.keys()
-    assert {"case.toml", "curve.csv", "fields.csv", "curve.png", "maps.png", "errors.png", "report.html"} <= summary["files"].keys()
+    assert {"case.toml", "curve.csv", "fields.csv", "curve.png", "maps.png", "errors.png", "report.html"} <= summary[
+        "files"
+    ].keys()
     assert {path.name for path in run.iterdir()} == {*summary["files"], "summary.json"}
     assert "http" not in (run / "report.html").read_text().split("<img")[0]
     again = fpinn.solve(run / "case.toml", method="spectral")
@@ -81,7 +83,12 @@ def test_damaged_and_newer_folders_are_refused(run, name, change, message):
 
 @pytest.mark.parametrize(
     ("text", "message"),
-    [("time_h,x_mm\n61,0", "outside"), ("time_h,x_mm\n1,10.1", "outside"), ("time_h\n1", "x_mm"), ("time_h,x_mm\n1,", "row 2")],
+    [
+        ("time_h,x_mm\n61,0", "outside"),
+        ("time_h,x_mm\n1,10.1", "outside"),
+        ("time_h\n1", "x_mm"),
+        ("time_h,x_mm\n1,", "row 2"),
+    ],
 )
 def test_bad_points_are_refused(run, tmp_path, text, message):
     (tmp_path / "points.csv").write_text(text)
@@ -137,7 +144,17 @@ def test_a_damaged_checkpoint_is_named(tmp_path, slab):
 def test_ctrl_c_in_a_classical_run_saves_what_there_is(tmp_path, slab):
     steps = [{"dry_bulb": f"{40 + k % 7} C", "equilibrium_moisture": "8 %", "duration": "1 h"} for k in range(5000)]
     (tmp_path / "long.toml").write_text(slab.replace({"schedule": steps}).to_toml())
-    command = [sys.executable, "-m", "fpinn", "solve", tmp_path / "long.toml", "--method", "spectral", "--out", tmp_path / "run"]
+    command = [
+        sys.executable,
+        "-m",
+        "fpinn",
+        "solve",
+        tmp_path / "long.toml",
+        "--method",
+        "spectral",
+        "--out",
+        tmp_path / "run",
+    ]
     with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
         while process.poll() is None and not (tmp_path / "run" / ".work" / "job").exists():
             time.sleep(0.05)

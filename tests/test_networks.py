@@ -4,7 +4,8 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import CASES, NO_KERAS, cli, python, synthetic, true_error
+from accuracy import true_error
+from helpers import CASES, NO_KERAS, cli, python, synthetic
 
 import fpinn
 from fpinn.core import gauss_newton
@@ -15,11 +16,11 @@ from fpinn.core.networks import flatten
 from fpinn.core.stage import losses
 from fpinn.core.training import Trainer
 from fpinn.solvers.fields import PanelFields
+from fpinn.solvers.past import Past
 from fpinn.solvers.pinn import march, solve
 from fpinn.solvers.pinn.block import Block
 from fpinn.solvers.pinn.joint import with_data
 from fpinn.solvers.pinn.objective import DryingObjective
-from fpinn.solvers.past import Past
 
 SMALL = fpinn.Training(depth=2, width=8, adaptive=False)
 
@@ -48,7 +49,9 @@ def test_the_default_command_and_a_reload_in_a_new_process(tmp_path):
     assert printed[:2] == [11_641, 11_641]
     window = result.solution.fields.windows[0]
     centre = result.predict(window.length / 3600, 0).iloc[0]
-    np.testing.assert_allclose([20, 0.5] + window.scale * printed[2:], [centre["temperature_c"], centre["moisture_pct"] / 100])
+    np.testing.assert_allclose(
+        [20, 0.5] + window.scale * printed[2:], [centre["temperature_c"], centre["moisture_pct"] / 100]
+    )
     table = python("-m", "fpinn", "predict", tmp_path / "run", CASES / "slab.csv").splitlines()
     assert table[0] == "time_h,x_mm,moisture_pct,temperature_c"
     assert float(table[1].split(",")[2]) == pytest.approx(result.predict(0.06, 0)["moisture_pct"][0], rel=1e-13)
@@ -87,7 +90,9 @@ def test_a_run_stopped_early_covers_all_its_time_and_is_honest():
 
 
 def test_the_paper_recipe_misses_and_says_so(tmp_path):
-    done = cli("solve", CASES / "slab.toml", "--out", tmp_path, *["--recipe", "paper", "--epochs", "200", "--depth", "2"])
+    done = cli(
+        "solve", CASES / "slab.toml", "--out", tmp_path, *["--recipe", "paper", "--epochs", "200", "--depth", "2"]
+    )
     assert done.exit_code == 3
     assert "iteration_limit" in done.stdout
     result = fpinn.load(tmp_path)
@@ -98,7 +103,9 @@ def test_the_paper_recipe_misses_and_says_so(tmp_path):
 
 @pytest.mark.parametrize("recipe", ["fast", "paper"])
 def test_keras_and_numpy_compute_the_same_residuals(recipe):
-    case = fpinn.example("pine-board").replace({"schedule.until_moisture": None, "schedule.duration": "9 h", "orders.alpha": 0.8})
+    case = fpinn.example("pine-board").replace(
+        {"schedule.until_moisture": None, "schedule.duration": "9 h", "orders.alpha": 0.8}
+    )
     objective = fpinn.DryingProblem(case.replace({"board.width": "30 mm"}), replace(SMALL, recipe=recipe)).objective
     expected = objective.residuals(objective.start)
     for name, residual in objective.model.residuals().items():
@@ -125,7 +132,9 @@ def test_gauss_newton_sees_the_true_jacobian_with_windows_data_and_unknowns():
         return np.concatenate(list(objective.residuals(weights).values()))
 
     start = objective.start
-    jacobian = np.array([residual(start + step) - residual(start - step) for step in 1e-6 * np.eye(len(start))]).T / 2e-6
+    jacobian = (
+        np.array([residual(start + step) - residual(start - step) for step in 1e-6 * np.eye(len(start))]).T / 2e-6
+    )
     expected = np.linalg.solve(jacobian.T @ jacobian + np.eye(len(start)), jacobian.T @ residual(start))
     np.testing.assert_allclose(objective.linearise(start).solver(1.0)(residual(start)), expected, atol=1e-5)
 

@@ -62,7 +62,9 @@ def test_a_built_wheel_works_outside_the_checkout(tmp_path):
     options = {"cwd": tmp_path, "env": os.environ | {"PYTHONPATH": str(tmp_path / "site")}}
     assert str(tmp_path) in python("-c", "import fpinn, classic_pinn; print(classic_pinn.__file__)", **options)
     (tmp_path / "case.toml").write_text(python(tmp_path / "site/bin/fpinn", "example", "pine", **options))
-    assert "Within" in python(tmp_path / "site/bin/fpinn", "solve", "case.toml", "--method", "spectral", "--out", "run", **options)
+    assert "Within" in python(
+        tmp_path / "site/bin/fpinn", "solve", "case.toml", "--method", "spectral", "--out", "run", **options
+    )
 
 
 @pytest.mark.parametrize("path", sorted((ROOT / "notebooks").glob("*.ipynb")), ids=lambda path: path.stem)
@@ -70,7 +72,9 @@ def test_notebooks_run(path, monkeypatch, tmp_path):
     monkeypatch.setenv("FPINN_QUICK", "1")
     notebook = nbformat.read(path, 4)
     assert any(cell.get("outputs") for cell in notebook.cells)
-    NotebookClient(notebook, timeout=400, resources={"metadata": {"path": tmp_path}}, extra_arguments=["--Kernel.ip=127.0.0.1"]).execute()
+    NotebookClient(
+        notebook, timeout=400, resources={"metadata": {"path": tmp_path}}, extra_arguments=["--Kernel.ip=127.0.0.1"]
+    ).execute()
 
 
 @pytest.mark.parametrize(
@@ -98,7 +102,11 @@ def test_scripts_run_on_a_small_budget(command, tmp_path):
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if re.search("```(python|toml|console)", page.read_text())], ids=lambda page: page.stem)
+@pytest.mark.parametrize(
+    "page",
+    [page for page in PAGES if re.search("```(python|toml|console)", page.read_text())],
+    ids=lambda page: page.stem,
+)
 def test_examples_in_the_docs_run(page, tmp_path, monkeypatch):
     """Files are blocks that start with `# name.toml` or `# name.csv`; commands are `console` blocks."""
     monkeypatch.chdir(tmp_path)

@@ -30,7 +30,9 @@ def test_a_rerun_skips_what_finished_and_a_failure_loses_no_others(tmp_path, sla
     assert fpinn.load(kept.parent).case.orders.alpha == 1
 
 
-@pytest.mark.parametrize("vary", ["material.densty=1 kg/m^3", "orders.alpha=0.5,7", "orders.alpha", "schedule.9.dry_bulb=5 C"])
+@pytest.mark.parametrize(
+    "vary", ["material.densty=1 kg/m^3", "orders.alpha=0.5,7", "orders.alpha", "schedule.9.dry_bulb=5 C"]
+)
 def test_every_case_is_checked_before_any_runs(tmp_path, vary):
     assert cli("sweep", CASES / "slab.toml", "--vary", vary, "--out", tmp_path / "out").exit_code == 2
     assert not (tmp_path / "out").exists()
@@ -46,12 +48,30 @@ def test_a_dask_cluster_matches_local_runs_and_survives_a_lost_worker(tmp_path, 
     local = fpinn.sweep(slab, VARY, tmp_path / "local", method="spectral")
     with LocalCluster(n_workers=0, host="127.0.0.1", scheduler_port=0, dashboard_address="127.0.0.1:0") as cluster:
         address = cluster.scheduler_address
-        command = [sys.executable, "-m", "distributed.cli.dask_worker", address, "--host", "127.0.0.1", "--no-nanny", "--no-dashboard"]
-        workers = [subprocess.Popen([*command, "--nthreads", "1"], cwd=tmp_path, stderr=subprocess.DEVNULL) for _ in range(2)]
+        command = [
+            sys.executable,
+            "-m",
+            "distributed.cli.dask_worker",
+            address,
+            "--host",
+            "127.0.0.1",
+            "--no-nanny",
+            "--no-dashboard",
+        ]
+        workers = [
+            subprocess.Popen([*command, "--nthreads", "1"], cwd=tmp_path, stderr=subprocess.DEVNULL) for _ in range(2)
+        ]
         try:
             with Client(address) as client:
                 client.wait_for_workers(2, timeout=120)
-            remote = fpinn.sweep(slab, VARY, tmp_path / "dask", method="spectral", scheduler=address, callbacks=[lambda _: workers[0].kill()])
+            remote = fpinn.sweep(
+                slab,
+                VARY,
+                tmp_path / "dask",
+                method="spectral",
+                scheduler=address,
+                callbacks=[lambda _: workers[0].kill()],
+            )
             assert workers[0].poll() is not None
         finally:
             for worker in workers:

@@ -14,7 +14,16 @@ HOURS, MOISTURE = [0, 1.5, 6, 30], [50, 45.5, 38.25, 24]
 def rows(template, separator="\n"):
     start = datetime.datetime(2026, 7, 13, 9)
     lines = (
-        template.format(h=h, minutes=60 * h, m=m, u=m / 100, wet=100 * m / (100 + m), g=800 + 8 * m, ratio=(m - 8) / 42, at=start + datetime.timedelta(hours=h))
+        template.format(
+            h=h,
+            minutes=60 * h,
+            m=m,
+            u=m / 100,
+            wet=100 * m / (100 + m),
+            g=800 + 8 * m,
+            ratio=(m - 8) / 42,
+            at=start + datetime.timedelta(hours=h),
+        )
         for h, m in zip(HOURS, MOISTURE)
     )
     return separator.join(lines)
@@ -24,7 +33,9 @@ FORMS = {
     "plain": "time_h,moisture_pct\n" + rows("{h},{m}"),
     "semicolons": "Time (h);MC (%)\n" + rows("{h};{m}").replace(".", ","),
     "tabs and CRLF": "TIME [min]\tMoisture Content [kg/kg]\r\n" + rows("{minutes}\t{u}", "\r\n"),
-    "title and remarks": "Drying of pine, moisture over time\n\nhours,MC %,notes\n" + rows("{h},{m},door 2 open", "\n,,\n") + "\n31,n/a,\nend of run",
+    "title and remarks": "Drying of pine, moisture over time\n\nhours,MC %,notes\n"
+    + rows("{h},{m},door 2 open", "\n,,\n")
+    + "\n31,n/a,\nend of run",
     "units row": "Time,Moisture\n(h),(%)\n" + rows("{h},{m}"),
     "units in cells": "time,moisture\n" + rows("{h} h,{m} %"),
     "wet basis": "t (h),MC (% w.b.)\n" + rows("{h},{wet}"),
@@ -42,7 +53,9 @@ FORMS = {
 
 def read(tmp_path, text, encoding="utf-8", **options):
     (tmp_path / "data.csv").write_bytes(text.encode(encoding))
-    return fpinn.read_measurements(tmp_path / "data.csv", fpinn.load_case(CASES / "slab.toml"), fpinn.Reading(**options))
+    return fpinn.read_measurements(
+        tmp_path / "data.csv", fpinn.load_case(CASES / "slab.toml"), fpinn.Reading(**options)
+    )
 
 
 def assert_same(data):
@@ -80,7 +93,11 @@ def test_excel_with_dates_and_percent_cells(tmp_path, slab):
         ("time_h,weight_g\n" + rows("{h},{g}"), "--dry-mass", {"dry_mass": "800 g"}),
         ("time_h,moisture_pct\n" + rows("{h},{wet}"), "--basis", {"basis": "wet"}),
         ("time_h,Probe 3\n" + rows("{h},{m}"), "--column", {"columns": {"probe 3": "moisture (%)"}}),
-        ("date,mc %\n" + rows("{at:%d/%m/%Y %H:%M},{m}").replace("13/", "03/").replace("14/", "04/"), "--date-order", {"date_order": "dmy"}),
+        (
+            "date,mc %\n" + rows("{at:%d/%m/%Y %H:%M},{m}").replace("13/", "03/").replace("14/", "04/"),
+            "--date-order",
+            {"date_order": "dmy"},
+        ),
         ("time_h,mc meter %,mc balance %\n" + rows("{h},{wet},{m}"), "ignore", {"columns": {"mc meter %": "ignore"}}),
         ("time_min;mass_g\n0;1,200\n90;1,164\n360;1,106\n1800;992", "--decimal", {"decimal": ".", "dry_mass": "800 g"}),
     ],
@@ -111,7 +128,9 @@ def test_faults_are_named(tmp_path, text, message):
 
 def test_positions_ratios_and_a_constant_air_temperature(tmp_path, slab):
     data = read(tmp_path, "time_h,depth_mm,moisture_pct,core temp (F)\n1,2,40,140\n2,,38,149\n")
-    found = {(t / 3600, f, round(v, 6)): x for t, f, (x,), v in zip(data.times, data.fields, data.positions, data.values)}
+    found = {
+        (t / 3600, f, round(v, 6)): x for t, f, (x,), v in zip(data.times, data.fields, data.positions, data.values)
+    }
     np.testing.assert_equal(found, {(1, 0, 60): 0, (2, 0, 65): 0, (1, 1, 0.4): 0.8, (2, 1, 0.38): np.nan})
     data = read(tmp_path, "time_h,temperature_C,MR\n" + rows("{h},70,{ratio}"))
     zero, factor = data.conversion(slab)
@@ -138,10 +157,20 @@ def test_an_operators_table_in_fahrenheit_and_inches_equals_the_metric_case(tmp_
         "4,15 to final,176,131,45,30,3.8,\n5,Condition,176,167,9,81,12,6\n"
     )
     head = '[board]\nthickness = "1 in"\n[material]\nspecies = "aspen"\n[initial]\ntemperature = "68 F"\nmoisture = "70 %"\n'
-    (tmp_path / "case.toml").write_text(f'target_moisture = "7 %"\nschedule = "steps.csv"\n{head}[surface]\nair_speed = "400 ft/min"')
-    steps = [{"dry_bulb": f"{dry} C", "wet_bulb": f"{wet} C", "until_moisture": f"{m} %"} for dry, wet, m in [(50, 45, 50), (60, 50, 35), (70, 55, 15), (80, 55, 7)]]
+    (tmp_path / "case.toml").write_text(
+        f'target_moisture = "7 %"\nschedule = "steps.csv"\n{head}[surface]\nair_speed = "400 ft/min"'
+    )
+    steps = [
+        {"dry_bulb": f"{dry} C", "wet_bulb": f"{wet} C", "until_moisture": f"{m} %"}
+        for dry, wet, m in [(50, 45, 50), (60, 50, 35), (70, 55, 15), (80, 55, 7)]
+    ]
     steps.append({"dry_bulb": "80 C", "depression": "5 K", "duration": "6 h"})
-    changes = {"board.thickness": "25.4 mm", "material.species": "aspen", "initial.moisture": "70 %", "surface.air_speed": "2.032 m/s"}
+    changes = {
+        "board.thickness": "25.4 mm",
+        "material.species": "aspen",
+        "initial.moisture": "70 %",
+        "surface.air_speed": "2.032 m/s",
+    }
     cases = fpinn.load_case(tmp_path / "case.toml"), fpinn.example("pine").replace(changes | {"schedule": steps})
     np.testing.assert_allclose(*(fpinn.solve(case, method="spectral").field_table() for case in cases), rtol=1e-6)
 
@@ -161,7 +190,10 @@ def test_schedule_forms(tmp_path, text):
 
 
 def test_a_logged_climate_ramps_between_readings_and_bridges_gaps(tmp_path):
-    steps = schedule(tmp_path, "Timestamp,Temp (°C),RH (%)\n2026-05-01 23:00,10,80\n2026-05-02 00:00,,\n2026-05-02 01:00,14,70\n2026-05-02 02:00,15,60")
+    steps = schedule(
+        tmp_path,
+        "Timestamp,Temp (°C),RH (%)\n2026-05-01 23:00,10,80\n2026-05-02 00:00,,\n2026-05-02 01:00,14,70\n2026-05-02 02:00,15,60",
+    )
     assert sum(step.duration for step in steps) == pytest.approx(3 * 3600)
     assert [(step.dry_bulb, bool(step.ramp)) for step in steps] == [(10, False), (14, True), (15, True)]
 

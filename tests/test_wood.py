@@ -60,7 +60,11 @@ def test_examples_converge_and_close_their_water_balance(name):
 
 
 def test_steps_end_on_their_targets_and_met_ones_are_skipped():
-    ends = spectral(fpinn.example("eucalyptus").replace({"initial.moisture": "38 %"})).curve.groupby("step")["moisture_pct"].last()
+    ends = (
+        spectral(fpinn.example("eucalyptus").replace({"initial.moisture": "44 %"}))
+        .curve.groupby("step")["moisture_pct"]
+        .last()
+    )
     assert list(ends.index) == [1, *range(4, 13)]
     np.testing.assert_allclose(ends[1:], [35, 30, 27, 24, 21, 18, 15, 12, 9], atol=1e-6)
 
@@ -78,7 +82,9 @@ def test_a_ramp_is_the_limit_of_small_steps(slab):
 
     ramp = [step(0, duration="5 h"), step(1, duration="20 h", ramp="20 h")]
     stairs = [ramp[0], *(step((k + 0.5) / 100, duration="0.2 h") for k in range(100))]
-    one, other = (spectral(slab.replace({"schedule": steps})).headline["final_moisture_pct"] for steps in (ramp, stairs))
+    one, other = (
+        spectral(slab.replace({"schedule": steps})).headline["final_moisture_pct"] for steps in (ramp, stairs)
+    )
     assert one == pytest.approx(other, abs=0.01)
 
 

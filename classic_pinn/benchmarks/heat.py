@@ -69,7 +69,9 @@ def figures(solution: cp.Solution) -> dict[str, Figure]:
     canvas, (profiles, gaps) = panels(1, 2)
     for index in (0, 10, 20, 50, 100):
         profiles.plot(x, values[:, index], label=f"network, t = {t[index]:g}")
-    profiles.plot(np.repeat(x[::5], 5), truth[::5, [0, 10, 20, 50, 100]].ravel(), "k.", ms=3, label="finite differences")
+    profiles.plot(
+        np.repeat(x[::5], 5), truth[::5, [0, 10, 20, 50, 100]].ravel(), "k.", ms=3, label="finite differences"
+    )
     finish(profiles, "x", "T")
     colour_map(gaps, x, t, np.abs(values - truth), "absolute difference", cmap="magma_r")
     gaps.set(xlabel="x", ylabel="t")

@@ -34,7 +34,9 @@ PROBLEM = cp.Problem(
     time=(0, 5),
 )
 RECIPES = {
-    "fast": cp.Settings(depth=5, width=30, interior=300, initial=100, input_range=0.3, condition_weight=5, tolerance=8e-6),
+    "fast": cp.Settings(
+        depth=5, width=30, interior=300, initial=100, input_range=0.3, condition_weight=5, tolerance=8e-6
+    ),
     "paper": cp.Settings.paper(5, 30, 3000, interior=2000, boundary=600, initial=300),
 }
 POINTS = fresh_points(PROBLEM)
@@ -48,7 +50,10 @@ def exact(x: Array, y: Array, t: Array) -> Array:
 
 def errors(solution: cp.Solution) -> dict[str, float]:
     values, truth = solution.model(POINTS).numpy(), exact(*POINTS.T)
-    return {"velocity": relative_error(values[:, :2], truth[:, :2]), "pressure": relative_error(values[:, 2], truth[:, 2])}
+    return {
+        "velocity": relative_error(values[:, :2], truth[:, :2]),
+        "pressure": relative_error(values[:, 2], truth[:, 2]),
+    }
 
 
 def stream_function(vorticity: Array) -> Array:

@@ -56,7 +56,9 @@ class Cells:
         self.title = " ".join(cell for row in rows[:top] for cell in row)
         self.headers, first = renamed(rows[top]), top + 1
         if first < len(rows) and self.continues_header(rows[first]):
-            self.headers = [f"{name} {unit}".strip() for name, unit in zip(self.headers, rows[first] + [""] * len(self.headers))]
+            self.headers = [
+                f"{name} {unit}".strip() for name, unit in zip(self.headers, rows[first] + [""] * len(self.headers))
+            ]
             first += 1
         width = len(self.headers)
         for number, row in enumerate(rows[first:], first + 1):
@@ -85,11 +87,16 @@ class Cells:
     @cached_property
     def _evidence(self) -> str | None:
         """The decimal mark that some number shows beyond doubt."""
-        sample = self.cells.iloc[:: 1 + len(self.cells) // 2000].stack().str.extract(rf"^\s*{_NUMBER}[^\d.,]*$")[0].dropna()
+        sample = (
+            self.cells.iloc[:: 1 + len(self.cells) // 2000].stack().str.extract(rf"^\s*{_NUMBER}[^\d.,]*$")[0].dropna()
+        )
         marks = [
             mark
             for mark, other in (".,", ",.")
-            if (sample.str.fullmatch(rf"[^{mark}]*[{mark}][^{mark}{other}]+") & ~sample.str.fullmatch(_GROUPED.format(mark))).any()
+            if (
+                sample.str.fullmatch(rf"[^{mark}]*[{mark}][^{mark}{other}]+")
+                & ~sample.str.fullmatch(_GROUPED.format(mark))
+            ).any()
         ]
         return marks[0] if len(marks) == 1 else None
 
@@ -111,9 +118,13 @@ class Cells:
             firsts = rest.index[np.unique(codes, return_index=True)[1]]
             # Dots that cannot all be thousands marks are decimal points, whatever the other columns use.
             dotted = [text.strip() for text in distinct if "." in text and "," not in text]
-            points = not all(re.match(_GROUPED.format(".") + r"(?!\d)", text) for text in dotted if re.match(_NUMBER, text))
+            points = not all(
+                re.match(_GROUPED.format(".") + r"(?!\d)", text) for text in dotted if re.match(_NUMBER, text)
+            )
             read = [self._number(column, row, text, points) for row, text in zip(firsts, distinct)]
-            values[~plain], after[~plain] = (np.array(part, dtype=kind)[codes] for part, kind in zip(zip(*read), (float, object)))
+            values[~plain], after[~plain] = (
+                np.array(part, dtype=kind)[codes] for part, kind in zip(zip(*read), (float, object))
+            )
         for row in cells.index[np.isinf(values)][:1]:
             raise self.fail(column, row, "is not a finite number.")
         return values, after
@@ -132,7 +143,9 @@ class Cells:
         elif "," in number and not re.fullmatch(_GROUPED.format(","), number):
             mark = ","
         elif "," in number and mark is None:
-            raise self.fail(column, row, "may have a decimal comma or a thousands mark. Settle it with --decimal , or --decimal .")
+            raise self.fail(
+                column, row, "may have a decimal comma or a thousands mark. Settle it with --decimal , or --decimal ."
+            )
         elif "," not in number and (points or mark is None):
             mark = "."
         try:

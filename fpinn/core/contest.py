@@ -36,7 +36,12 @@ class Contest:
     def plot(self) -> Figure:
         canvas, axes = panels(2, 2, size=(5, 3.1))
         cells = [(x, y) for y in ("loss", "error") for x in ("iteration", "seconds")]
-        names = {"iteration": "epoch or iteration", "seconds": "seconds, with tracing", "loss": "loss", "error": "true relative error"}
+        names = {
+            "iteration": "epoch or iteration",
+            "seconds": "seconds, with tracing",
+            "loss": "loss",
+            "error": "true relative error",
+        }
         for own, (x, y) in zip(axes, cells):
             for index, (name, rows) in enumerate(self.history.groupby("optimizer", sort=False)):
                 for number, (_, run) in enumerate(rows.groupby("seed")):

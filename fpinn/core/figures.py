@@ -42,7 +42,7 @@ def finish(axes: Any, x: str, y: str, title: str = "") -> None:
 def colour_map(axes: Any, x: Any, y: Any, values: Any, label: str, **options: Any) -> None:
     """Filled contours of values (x, y) with their colour bar."""
     shown = axes.contourf(x, y, np.ma.masked_invalid(values).T, **{"levels": 16, **options})
-    axes.figure.colorbar(shown, ax=axes, label=label, format="%.3g")
+    axes.figure.colorbar(shown, ax=axes, label=label, format="%.4g")
 
 
 def loss_figure(history: pd.DataFrame, terms: Sequence[str]) -> Figure:
@@ -55,7 +55,9 @@ def loss_figure(history: pd.DataFrame, terms: Sequence[str]) -> Figure:
     axes[0].semilogy(x, history["loss"], "k", lw=1.5, label="total")
     axes[-1].semilogy(x, history["error"], "k", lw=1.5)
     for number, (stage, rows) in enumerate(history.reset_index().groupby("stage", sort=False)):
-        spans = [(part[0] + 0.5, len(part)) for part in np.split(rows.index, 1 + np.flatnonzero(np.diff(rows.index) > 1))]
+        spans = [
+            (part[0] + 0.5, len(part)) for part in np.split(rows.index, 1 + np.flatnonzero(np.diff(rows.index) > 1))
+        ]
         shade = {"color": f"C{9 - number}", "alpha": 0.12, "lw": 0, "label": stage}
         axes[-1].broken_barh(spans, (0, 1), transform=axes[-1].get_xaxis_transform(), **shade)
     for own, name in zip(axes, ("loss", "relative error")):

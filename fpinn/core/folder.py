@@ -109,7 +109,9 @@ class RunFolder:
         try:
             self._lock.acquire()
         except Timeout:
-            raise InputError(f"Another command is writing to {self.path}. Wait for it, or give another --out.") from None
+            raise InputError(
+                f"Another command is writing to {self.path}. Wait for it, or give another --out."
+            ) from None
         try:
             self._prepare()
         except BaseException:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from fpinn.core.arrays import Array, Tensor
-from fpinn.core.backend import DTYPE, keras
+from fpinn.core.backend import DTYPE, keras, tf
 
 
 def dense_stack(inputs: Tensor, sizes: Sequence[int], name: str, activation: str = "tanh") -> Tensor:
@@ -22,6 +22,23 @@ def dense_stack(inputs: Tensor, sizes: Sequence[int], name: str, activation: str
             name=name if last else f"{name}_{index}",
         )(hidden)
     return hidden
+
+
+def tanh(x: Tensor) -> Tensor:
+    """The bare operation. In float64 `tf.tanh` adds a slower gradient, whose registration never frees its graph."""
+    return tf.raw_ops.Tanh(x=x)
+
+
+def call(network: Any, inputs: Tensor) -> Tensor:
+    """`network(inputs)` with the bare tanh. The layers keep Keras's own otherwise, so that they save as usual."""
+    layers = [layer for layer in network.layers if getattr(layer, "activation", None) is keras.activations.tanh]
+    try:
+        for layer in layers:
+            layer.activation = tanh
+        return network(inputs)
+    finally:
+        for layer in layers:
+            layer.activation = keras.activations.tanh
 
 
 def flatten(variables: Sequence[Any]) -> Array:

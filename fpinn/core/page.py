@@ -26,7 +26,9 @@ class Section:
 def _template() -> Any:
     environment = Environment(loader=PackageLoader("fpinn.core", "."), autoescape=True, trim_blocks=True)
     environment.filters["base64"] = lambda data: base64.b64encode(data).decode()
-    environment.filters["cell"] = lambda value: "–" if pd.isna(value) else f"{value:.4g}" if isinstance(value, float) else value
+    environment.filters["cell"] = lambda value: (
+        "–" if pd.isna(value) else f"{value:.4g}" if isinstance(value, float) else value
+    )
     return environment.get_template("report.html")
 
 

@@ -39,7 +39,9 @@ def find_table(path: Path, recognise: Recognise, wanted: str, sheet: str | None 
         found = {name: _header(top, recognise) for name, top in tops.items()}
         usable = [name for name in found if found[name][0]]
         if excel and len(usable) > 1:
-            raise InputError(f"the sheets {', '.join(usable)} all hold such a table. Name one with --sheet, or keep one.")
+            raise InputError(
+                f"the sheets {', '.join(usable)} all hold such a table. Name one with --sheet, or keep one."
+            )
         if usable:
             best = max(usable, key=lambda name: found[name][0])
             rows = tops[best] + list(islice(candidates[best], MAX_ROWS))
@@ -50,7 +52,9 @@ def find_table(path: Path, recognise: Recognise, wanted: str, sheet: str | None 
         raise InputError(f"not a readable table ({error}).") from None
     # Printed schedules often run across the page, with the names down the first column.
     for top in tops.values():
-        turned = [list(column) for column in zip_longest(*(row for row in top if sum(map(bool, row)) > 1), fillvalue="")]
+        turned = [
+            list(column) for column in zip_longest(*(row for row in top if sum(map(bool, row)) > 1), fillvalue="")
+        ]
         if len(top) < HEADER_WITHIN and turned and recognise(turned[0]):
             return turned, 0
     raise InputError(f"found no header row that names {wanted}.")

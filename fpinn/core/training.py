@@ -75,7 +75,9 @@ class Trainer:
         self._count = 0
         self._earlier_seconds = 0.0
 
-    def train(self, objective: Objective, weights: Array, stages: Sequence[Stage], watch: Watch | None = None) -> Outcome:
+    def train(
+        self, objective: Objective, weights: Array, stages: Sequence[Stage], watch: Watch | None = None
+    ) -> Outcome:
         watch = watch or Watch()
         self._count += 1
         folder = self.control.checkpoints

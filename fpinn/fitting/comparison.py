@@ -59,7 +59,9 @@ def _physical(name: str, model: Model, at: Array) -> Rival:
 def ordinary_model(model: Model, at: Array) -> tuple[Model, Array, str]:
     """The same fit with α = 1 and β = 2. If only orders were unknown, it may at least adjust its diffusivity."""
     experiments = [replace(own, case=with_values(own.case, ORDINARY)) for own in model.experiments]
-    members = [replace(own, start=own.value(z)) for own, z in zip(model.unknowns.members, at) if own.name not in ORDINARY]
+    members = [
+        replace(own, start=own.value(z)) for own, z in zip(model.unknowns.members, at) if own.name not in ORDINARY
+    ]
     unknowns = Unknowns(members) if members else Unknowns.named(["diffusivity"], [own.case for own in experiments], {})
     ordinary = Model(experiments, unknowns, model.tolerance, model.control)
     return ordinary, *search(ordinary, unknowns.start, "ordinary model")
@@ -68,7 +70,9 @@ def ordinary_model(model: Model, at: Array) -> tuple[Model, Array, str]:
 def _curve(name: str, experiments: Sequence[Experiment], kept: Array) -> Rival | None:
     """Curves know nothing of boards or air, so each experiment gets its own constants."""
     fitted, forecast, parameters = [], [], {}
-    for number, (own, early) in enumerate(zip(experiments, np.split(kept, np.cumsum([len(e.data) for e in experiments]))), 1):
+    for number, (own, early) in enumerate(
+        zip(experiments, np.split(kept, np.cumsum([len(e.data) for e in experiments]))), 1
+    ):
         zero, span = as_ratio(own)
         times, ratios, usable = own.data.times / own.data.time_unit[1], (own.data.values - zero) / span, ~np.isnan(span)
         curves: list[Curve | None] = [
@@ -77,7 +81,9 @@ def _curve(name: str, experiments: Sequence[Experiment], kept: Array) -> Rival |
         ]
         if curves[0] is None:
             return None
-        parameters |= {key + f" ({number})" * (len(experiments) > 1): value for key, value in curves[0].parameters.items()}
+        parameters |= {
+            key + f" ({number})" * (len(experiments) > 1): value for key, value in curves[0].parameters.items()
+        }
         for curve, store in zip(curves, (fitted, forecast)):
             store.append(zero + span * (curve.ratio(times) if curve else np.nan))
     return Rival(name, len(parameters), parameters, np.concatenate(fitted), np.concatenate(forecast))
@@ -123,5 +129,7 @@ def verdict(table: pd.DataFrame) -> tuple[str | None, str]:
     if gain <= 2:
         text = f"The ordinary model is enough: the fractional one changes AICc by {-gain:+.1f}, and would need −2."
     if scores.idxmin() in CURVES:
-        text += f" The {scores.idxmin()} curve describes these readings better than either, but predicts no other board."
+        text += (
+            f" The {scores.idxmin()} curve describes these readings better than either, but predicts no other board."
+        )
     return "fractional" if gain > 2 else "ordinary", text

@@ -29,7 +29,14 @@ def fit_curve(name: str, times: Array, ratios: Array) -> Curve:
     guess = {"a": 1.0, "k": -np.log(np.clip(ratios[np.argmax(times)], 0.01, 0.99)), "n": 1.0, "b": 0.0}
     limits = {"a": (0, 10), "k": (-5, 1e6), "n": (0.01, 10), "b": (-10, 10)}
     bounds = np.transpose([limits[key] for key in free])
-    found = least_squares(lambda values: ratio(times, values) - ratios, [guess[key] for key in free], bounds=bounds, ftol=1e-12, xtol=1e-12, gtol=1e-12).x
+    found = least_squares(
+        lambda values: ratio(times, values) - ratios,
+        [guess[key] for key in free],
+        bounds=bounds,
+        ftol=1e-12,
+        xtol=1e-12,
+        gtol=1e-12,
+    ).x
     scaled = dict(zip(free, found))
     units = {"k": last ** scaled.get("n", 1), "b": last}
     return Curve({key: float(value / units.get(key, 1)) for key, value in scaled.items()}, lambda at: ratio(at, found))

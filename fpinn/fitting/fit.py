@@ -52,7 +52,7 @@ class Fit:
 
     @property
     def preferred(self) -> str | None:
-        """"fractional" or "ordinary"; None if they were not compared."""
+        """ "fractional" or "ordinary"; None if they were not compared."""
         return comparison.verdict(self.comparison)[0]
 
 
@@ -90,7 +90,11 @@ def run_fit(
         own.label: {"value": own.value(z), "low": own.value(low), "high": own.value(high), "unit": own.unit}
         for own, z, low, high in zip(unknowns.members, at, spread.low, spread.high)
     }
-    readings = _table(experiments, [own.data for own in experiments], {"measured": model.measured} | {r.name: r.fitted for r in rivals})
+    readings = _table(
+        experiments,
+        [own.data for own in experiments],
+        {"measured": model.measured} | {r.name: r.fitted for r in rivals},
+    )
     correlations = pd.DataFrame(spread.correlation, labels, labels)
     bands = _bands(model, at, spread)
     return Fit(status, parameters, correlations, spread.warnings, table, readings, bands, fitted, runs, control.seconds)

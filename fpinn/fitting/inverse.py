@@ -73,7 +73,9 @@ def _round(model: Model, marches: Sequence[NetworkMarch], start: Array, weights:
 
     objective = DryingObjective(build, Training(), half * np.arcsin((unknowns.inside(start, 0.005) - middle) / half))
     if objective.linearisation_bytes() > memory_budget():
-        raise InputError(f"Training {len(objective.windows)} windows of time together needs too much memory. Use --method spectral.")
+        raise InputError(
+            f"Training {len(objective.windows)} windows of time together needs too much memory. Use --method spectral."
+        )
 
     def measure(flat: Array) -> dict[str, float]:
         return {own.label: own.value(z) for own, z in zip(unknowns.members, coordinates(objective.unknowns(flat)))}

@@ -41,14 +41,19 @@ class Stopped(Exception):
 class Model:
     """The readings that the unknowns predict, for all experiments one after another."""
 
-    def __init__(self, experiments: Sequence[Experiment], unknowns: Unknowns, tolerance: float, control: Control) -> None:
+    def __init__(
+        self, experiments: Sequence[Experiment], unknowns: Unknowns, tolerance: float, control: Control
+    ) -> None:
         self.experiments, self.unknowns, self.tolerance, self.control = experiments, unknowns, tolerance, control
         self.measured = np.concatenate([own.data.values for own in experiments])
         kinds = [own.data.fields * (1 if own.data.ratio is None else 2) for own in experiments]
         self.kinds = np.concatenate(kinds)
         """Readings of one kind (temperature, moisture, ratio) share one noise level."""
         self.spans = np.concatenate(
-            [Scales.of(own.case).change[own.data.fields] * np.abs(own.data.conversion(own.case)[1]) for own in experiments]
+            [
+                Scales.of(own.case).change[own.data.fields] * np.abs(own.data.conversion(own.case)[1])
+                for own in experiments
+            ]
         )
         """How far each reading's quantity moves in its run."""
         self.evaluations = 0
@@ -68,7 +73,9 @@ class Model:
         parts = []
         for index, (own, (level, scale)) in enumerate(zip(self.experiments, self._levels)):
             case, data = self.unknowns.apply(own.case, at), others[index] if others else own.data
-            grids = [Grid(grid.count, Stretch(case.orders.beta, grid.stretch.pull)) for grid in level.grids if grid.stretch]
+            grids = [
+                Grid(grid.count, Stretch(case.orders.beta, grid.stretch.pull)) for grid in level.grids if grid.stretch
+            ]
             march = March(Equations(case, grids), level.degree, level.step, scale, horizon=float(data.times.max()))
             try:
                 values = sample(case, march.run(), data)

@@ -58,7 +58,10 @@ def assess(model: Model, at: Array) -> Uncertainty:
     # At a bound, least squares would like to go further. The intervals then cover where it would go as well.
     low, high = at + np.minimum(step, 0) - halves, at + np.maximum(step, 0) + halves
     vague = (halves > LINEAR) | (np.abs(right[lost]) > 0.05).any(axis=0)
-    low, high = np.where(vague, np.minimum(low, unknowns.low), low), np.where(vague, np.maximum(high, unknowns.high), high)
+    low, high = (
+        np.where(vague, np.minimum(low, unknowns.low), low),
+        np.where(vague, np.maximum(high, unknowns.high), high),
+    )
     on_bound = np.minimum(at - unknowns.low, unknowns.high - at) < np.minimum(0.02 * halves + 1e-3, 0.02)
 
     for first, second in zip(*np.nonzero(np.triu(np.abs(correlation) > ENTANGLED, 1))):
@@ -66,8 +69,12 @@ def assess(model: Model, at: Array) -> Uncertainty:
             f"The data can hardly separate {names[first]} from {names[second]} (correlation "
             f"{correlation[first, second]:+.3f}). Fix one, or add another thickness, temperature or depth."
         )
-    warnings += [f"The data do not determine {names[k]}: its interval spans its whole range." for k in np.flatnonzero(vague)]
-    warnings += [f"{names[k]} sits on a bound, so the data may want a value beyond it." for k in np.flatnonzero(on_bound)]
+    warnings += [
+        f"The data do not determine {names[k]}: its interval spans its whole range." for k in np.flatnonzero(vague)
+    ]
+    warnings += [
+        f"{names[k]} sits on a bound, so the data may want a value beyond it." for k in np.flatnonzero(on_bound)
+    ]
     off_minimum = not on_bound.any() and bool(np.any((np.abs(step) > np.maximum(halves, 0.01)) & ~vague))
     return Uncertainty(low, high, correlation, spread[:, ~lost], warnings, off_minimum)
 

@@ -170,7 +170,10 @@ def with_values(case: Case, values: Mapping[str, float | None]) -> Case:
     for name, value in values.items():
         if name == "equilibrium_moisture":
             blank = dict.fromkeys(Step.rivals(name)) | {name: value}
-            schedule = tuple(Step.model_construct(**{key: getattr(step, key) for key in Step.model_fields} | blank) for step in schedule)
+            schedule = tuple(
+                Step.model_construct(**{key: getattr(step, key) for key in Step.model_fields} | blank)
+                for step in schedule
+            )
         elif name in ("diffusivity", "diffusivity_thickness", "diffusivity_width", "conductivity"):
             key = name.split("_")[0]
             across, along = changes["material"].get(key) or getattr(filled, key) or (1, 1)

@@ -11,7 +11,9 @@ from fpinn.core.arrays import Array
 from fpinn.core.errors import InputError, require_choice
 from fpinn.inputs.tables import Table
 
-_CLOCK = r"(?i)(?:(?<=\dT)|(?<![\d+:]))(\d+):(\d\d)(?::(\d\d(?:[.,]\d+)?))?\s*(?:([ap])\.?m\.?)?\s*(Z|UTC|[+-]\d\d:?\d\d)?"
+_CLOCK = (
+    r"(?i)(?:(?<=\dT)|(?<![\d+:]))(\d+):(\d\d)(?::(\d\d(?:[.,]\d+)?))?\s*(?:([ap])\.?m\.?)?\s*(Z|UTC|[+-]\d\d:?\d\d)?"
+)
 _DATE = r"(?i)\d{1,4}[-/.] ?\d{1,2}[-/.] ?\d{1,4}|\d[-\s.]*(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)|(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z.]*[-\s]*\d"
 _EPOCH = datetime(1970, 1, 1)
 
@@ -68,7 +70,9 @@ def moments(table: Table, dates: int, clocks: int, order: str | None, start: str
             readings[name] = np.array(days)[codes] + within
     if not readings:
         bad = [index for index, text in enumerate(distinct) if _day(text, order or "dmy") is None]
-        raise table.fail(dates, stamps.index[codes == bad[0]][0], "is not a date in the same day-month order as the rest.")
+        raise table.fail(
+            dates, stamps.index[codes == bad[0]][0], "is not a date in the same day-month order as the rest."
+        )
     name = _plausible(readings, len(distinct))
     seconds, zero = readings[name], np.nanmin(readings[name])
     if start is not None:
@@ -88,7 +92,9 @@ def _day(text: str, order: str) -> float | None:
     if numeric and int(numeric[2 if order == "dmy" else 1]) > 12:
         return None
     try:
-        return (parser.parse(text, default=_EPOCH, dayfirst=bool(numeric) and order == "dmy", ignoretz=True) - _EPOCH).total_seconds()
+        return (
+            parser.parse(text, default=_EPOCH, dayfirst=bool(numeric) and order == "dmy", ignoretz=True) - _EPOCH
+        ).total_seconds()
     except (ValueError, OverflowError):
         return None if re.match(r"\d", text) else np.nan
 

@@ -108,11 +108,19 @@ class _Reader:
             role = self.roles[column]
             own, where = self.header_position(column)
             values, meaning = self.temperatures(column) if role == "temperature" else self.moistures(column, times)
-            positions = places if own is None and role != "weight" else np.tile(own or [np.nan] * places.shape[1], (len(times), 1))
+            positions = (
+                places
+                if own is None and role != "weight"
+                else np.tile(own or [np.nan] * places.shape[1], (len(times), 1))
+            )
             where = "at each row's position" if own is None and not np.isnan(positions).all() else where
             good = ~np.isnan(values + times)
             untimed = np.count_nonzero(~np.isnan(values) & ~good)
-            self.note(column, f"{meaning}, {where}; {good.sum():,} readings" + f", {untimed} left out for lack of a time" * bool(untimed))
+            self.note(
+                column,
+                f"{meaning}, {where}; {good.sum():,} readings"
+                + f", {untimed} left out for lack of a time" * bool(untimed),
+            )
             parts.append((times[good], np.full(good.sum(), int(role != "temperature")), positions[good], values[good]))
             if role == "ratio":
                 ratio = "dry" if has(table.headers[column], r"[mxu] ?(?:over|/) ?[mxu] ?[0o]") else "equilibrium"
@@ -150,15 +158,21 @@ class _Reader:
             column = clocked[0]
             times = clocks.clock_seconds(table.text(column))
             if (np.diff(times[~np.isnan(times)]) < -3600).any():
-                raise InputError(f"column '{table.headers[column]}' passes midnight or goes back. Add a column of dates.")
+                raise InputError(
+                    f"column '{table.headers[column]}' passes midnight or goes back. Add a column of dates."
+                )
             if start is not None:
                 times = times - clocks.clock_seconds(table.text(column).iloc[:1].map(lambda _: start))
-            elif not (has(table.headers[column], "elapsed|duration") or np.nanmin(times) == 0 or np.nanmax(times) > 86400):
+            elif not (
+                has(table.headers[column], "elapsed|duration") or np.nanmin(times) == 0 or np.nanmax(times) > 86400
+            ):
                 raise InputError(
                     f"column '{table.headers[column]}' may hold times of day or elapsed times. Settle it with --start "
                     f"and the time of day at which drying began, or with --column '{table.headers[column]}=elapsed'."
                 )
-            self.note(column, "hours and minutes" + (f" of the day, counted from {start}" if start else " since the start"))
+            self.note(
+                column, "hours and minutes" + (f" of the day, counted from {start}" if start else " since the start")
+            )
         for row in table.cells.index[times < 0][:1]:
             raise table.fail(column, row, "is before the start.")
         return times, unit
@@ -167,12 +181,22 @@ class _Reader:
         """The columns to read. A file often gives one moisture in several forms, and only the best is taken."""
         table = self.table
         numeric = {c: table.numbers(c)[0] for role in _READINGS for c in self.columns(role)}
-        numeric = {column: values[~np.isnan(values)] for column, values in numeric.items() if not np.isnan(values).all()}
+        numeric = {
+            column: values[~np.isnan(values)] for column, values in numeric.items() if not np.isnan(values).all()
+        }
 
         def rank(column: int) -> int:
             if self.roles[column] == "moisture":
                 return (1 if table.unit(column, units.MOISTURE) else 5) + has(table.headers[column], "wb|wet")
-            return 3 if self.roles[column] == "ratio" else 0 if self.reading.dry_mass else 4 if self.columns("dry mass") else 7
+            return (
+                3
+                if self.roles[column] == "ratio"
+                else 0
+                if self.reading.dry_mass
+                else 4
+                if self.columns("dry mass")
+                else 7
+            )
 
         groups: dict[tuple[bool, str], list[int]] = {}
         for column, values in numeric.items():
@@ -185,7 +209,9 @@ class _Reader:
             members = members if temperature else [c for c in members if rank(c) == min(map(rank, members))]
             stems = {re.sub(r"\d+|\b[abde]\b| ", "", words(table.headers[column])) for column in members}
             if len(stems) > 1 or (len(members) > 1 and self.roles[members[0]] in ("weight", "temperature")):
-                raise self.settle(members[1], f"and '{table.headers[members[0]]}' seem to measure the same thing", "ignore")
+                raise self.settle(
+                    members[1], f"and '{table.headers[members[0]]}' seem to measure the same thing", "ignore"
+                )
             chosen += members
         if len({self.roles[column] == "ratio" for column in chosen if self.roles[column] != "temperature"}) > 1:
             raise self.settle(self.columns("ratio")[0], "is a ratio among moisture contents", "ignore")
@@ -200,7 +226,9 @@ class _Reader:
         table, header, initial = self.table, self.table.headers[column], self.case.initial.moisture
         if self.roles[column] == "ratio":
             values = table.quantities(column, units.HUMIDITY, "fraction")
-            self.require(column, values, -0.5, 3, "is not a possible moisture ratio. If it is in %, say so in the header.")
+            self.require(
+                column, values, -0.5, 3, "is not a possible moisture ratio. If it is in %, say so in the header."
+            )
             return values, "moisture ratio"
         if self.roles[column] == "weight":
             dry = self.dry_mass(column)
@@ -223,8 +251,16 @@ class _Reader:
             first = np.flatnonzero(known)[np.argmin(times[known])]
             as_wet = abs(values[first] - initial / (1 + initial)) < abs(values[first] - initial) / 3
             if (as_wet and times[first] < 0.02 * np.nanmax(times)) or has(table.title, "wb|wet basis"):
-                raise InputError(f"column '{header}' looks like moisture on a wet basis. Settle it with --basis wet or --basis dry.")
-        self.require(column, values, -0.05, 0.96 if stated == "wet" else max(4 * most, 1), "is not a possible moisture for this case.")
+                raise InputError(
+                    f"column '{header}' looks like moisture on a wet basis. Settle it with --basis wet or --basis dry."
+                )
+        self.require(
+            column,
+            values,
+            -0.05,
+            0.96 if stated == "wet" else max(4 * most, 1),
+            "is not a possible moisture for this case.",
+        )
         return values / (1 - values) if stated == "wet" else values, f"moisture in {unit}, {stated or 'dry'} basis"
 
     def dry_mass(self, weights: int) -> Array | float:
@@ -239,7 +275,9 @@ class _Reader:
             if len(known := np.unique(masses[masses > 0])):
                 self.used.add(column)
                 return known[0] if len(known) == 1 else masses
-        raise InputError(f"column '{self.table.headers[weights]}' holds weights. Give the oven-dry mass, like --dry-mass '1481 g'.")
+        raise InputError(
+            f"column '{self.table.headers[weights]}' holds weights. Give the oven-dry mass, like --dry-mass '1481 g'."
+        )
 
     def require(self, column: int, values: Array, low: float, high: float, problem: str) -> None:
         for row in self.table.cells.index[(values < low) | (values > high)][:1]:
@@ -271,7 +309,9 @@ class _Reader:
             header = table.headers[column]
             if not has(header, "surface|cent(?:re|er)"):
                 unit = unit_in(header, units.LENGTH) or "mm"
-                raise self.settle(column, "may be measured from the surface or the centre", f"depth ({unit})", f"x ({unit})")
+                raise self.settle(
+                    column, "may be measured from the surface or the centre", f"depth ({unit})", f"x ({unit})"
+                )
             self.roles[column] = "depth" if has(header, "surface") else "x"
         for role, axis in (("depth", 0), ("x", 0), ("y", 1)):
             for column in self.columns(role)[:1] if axis < len(halves) else ():

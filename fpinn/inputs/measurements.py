@@ -76,10 +76,14 @@ class Measurements:
             raise InputError(f"{self.source}: readings at {len(series):,} places; the limit is {MAX_READINGS // 3}.")
         firsts, columns = [], []
         for rows in series:
-            starts = np.unique((len(rows) * np.linspace(0, 1, MAX_READINGS // len(series), endpoint=False) ** 1.5).astype(int))
+            starts = np.unique(
+                (len(rows) * np.linspace(0, 1, MAX_READINGS // len(series), endpoint=False) ** 1.5).astype(int)
+            )
             counts = np.diff(np.r_[starts, len(rows)])
             firsts.append(rows[starts])
             columns.append(np.add.reduceat(np.column_stack([self.times, self.values])[rows], starts) / counts[:, None])
         times, values = np.concatenate(columns).T
         note = f"{len(self):,} readings were averaged with their neighbours in time, to {len(times):,}"
-        return replace(self.pick(np.concatenate(firsts)), times=times, values=values, understood=(*self.understood, note))
+        return replace(
+            self.pick(np.concatenate(firsts)), times=times, values=values, understood=(*self.understood, note)
+        )

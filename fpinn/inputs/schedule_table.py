@@ -89,7 +89,9 @@ def _air_column(table: Table, key: str, columns: dict[str, list[int]]) -> Array:
         if kind in (units.HUMIDITY, units.MOISTURE):
             default = "%" if (table.numbers(column)[0] > 1).any() else "fraction"
         elif kind in (units.TEMPERATURE, units.TEMPERATURE_DIFFERENCE):
-            default = table.unit(columns["dry_bulb"][0], kind) or unit_in(" ".join(re.findall(r"°\s*[CF]", table.title)), kind)
+            default = table.unit(columns["dry_bulb"][0], kind) or unit_in(
+                " ".join(re.findall(r"°\s*[CF]", table.title)), kind
+            )
         values = table.quantities(column, kind, default)
         if kind == units.HUMIDITY and 0 < np.nanmax(values, initial=0) <= 0.01:
             raise InputError(f"column '{table.headers[column]}' is in % but holds fractions. Write 60 for 60 %.")
@@ -136,7 +138,11 @@ def _timing(table: Table, columns: dict[str, list[int]]) -> tuple[Array, Array |
 
 
 def _lengths(table: Table, column: int) -> Array:
-    return clocks.clock_seconds(table.text(column)) if clocks.has_clocks(table, column) else table.quantities(column, units.TIME)
+    return (
+        clocks.clock_seconds(table.text(column))
+        if clocks.has_clocks(table, column)
+        else table.quantities(column, units.TIME)
+    )
 
 
 def _targets(table: Table, columns: list[int]) -> list[float | str | None]:
@@ -157,18 +163,26 @@ def _targets(table: Table, columns: list[int]) -> list[float | str | None]:
         target: float | str | None
         if found := re.fullmatch(_RANGE, text):
             target = float(found[1 if flipped else 2])
-        elif found := re.fullmatch(rf"(?:above|over|[>≥]=?|(?:green\s*)?(?:to|[-–—])|until)\s*{_NUMBER}", text) or re.fullmatch(
-            rf"{_NUMBER}\s*(?:\+|(?:and|or) (?:above|over|more))", text
-        ):
+        elif found := re.fullmatch(
+            rf"(?:above|over|[>≥]=?|(?:green\s*)?(?:to|[-–—])|until)\s*{_NUMBER}", text
+        ) or re.fullmatch(rf"{_NUMBER}\s*(?:\+|(?:and|or) (?:above|over|more))", text):
             target = float(found[1])
-        elif re.fullmatch(rf"(?:{_NUMBER}\s*(?:to|[-–—])\s*)?(?:final|end|target|dry).*|(?:below|under|[<≤]=?)\s*{_NUMBER}", text):
+        elif re.fullmatch(
+            rf"(?:{_NUMBER}\s*(?:to|[-–—])\s*)?(?:final|end|target|dry).*|(?:below|under|[<≤]=?)\s*{_NUMBER}", text
+        ):
             target = "final"
         elif text == "green" or (starts and singles[index] is not None):
             target = ranges[0].max() if len(ranges) else next(filter(None, singles[index + 1 :]), "final")
         elif singles[index] is not None and not ends:
-            raise table.fail(column, row, "may start its step or end it. Write a range like '40 to 35', or call the column 'until moisture'.")
+            raise table.fail(
+                column,
+                row,
+                "may start its step or end it. Write a range like '40 to 35', or call the column 'until moisture'.",
+            )
         elif singles[index] is None and re.match(r"[-<>\d]*\d", text):
-            raise table.fail(column, row, "is not a moisture range. Write it like '40 to 35', 'above 50' or '15 to final'.")
+            raise table.fail(
+                column, row, "is not a moisture range. Write it like '40 to 35', 'above 50' or '15 to final'."
+            )
         else:
             target = singles[index]
         targets.append(target * factor if isinstance(target, float) else target)
@@ -178,7 +192,9 @@ def _targets(table: Table, columns: list[int]) -> list[float | str | None]:
 def _step(row: int, air: dict[str, Array], index: int, ends: dict[str, Any]) -> Step:
     """A row's step, from the first of its humidity columns in the order of `HUMIDITY_KEYS`. The rest must agree."""
     given = {
-        key: f"{100 * values[index]:.12g} %" if _KINDS[key] == units.HUMIDITY else f"{values[index]:.14g} {_KINDS[key].unit}"
+        key: f"{100 * values[index]:.12g} %"
+        if _KINDS[key] == units.HUMIDITY
+        else f"{values[index]:.14g} {_KINDS[key].unit}"
         for key, values in air.items()
         if not np.isnan(values[index])
     }

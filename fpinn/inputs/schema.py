@@ -64,7 +64,10 @@ class Table(BaseModel):
         except ValidationError as errors:
             first = errors.errors()[0]
             key = "".join(f"[{part + 1}]" if isinstance(part, int) else f".{part}" for part in first["loc"])
-            plain = {"missing": "is missing. `fpinn example slab` shows a whole case.", "model_type": "must be a table."}
+            plain = {
+                "missing": "is missing. `fpinn example slab` shows a whole case.",
+                "model_type": "must be a table.",
+            }
             plain["tuple_type"] = "must be steps written as [[schedule]], or the name of a table file."
             cause = first.get("ctx", {}).get("error") or plain.get(first["type"], first["msg"])
             raise InputError(f"{key.lstrip('.')}: {cause}" if key else str(cause)) from None

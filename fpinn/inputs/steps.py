@@ -90,7 +90,9 @@ class Step(Table):
         target = self.until_moisture
         assert target is not None
         rising = previous_target is not None and target > previous_target
-        sign = -1 if mean > target + 1e-9 else 1 if mean < target - 1e-9 and (self.equilibrium > target or rising) else 0
+        sign = (
+            -1 if mean > target + 1e-9 else 1 if mean < target - 1e-9 and (self.equilibrium > target or rising) else 0
+        )
         if sign and self.duration is None and sign * (self.equilibrium - target) < REACH:
             raise InputError(
                 f"until_moisture {100 * target:.4g} % is never reached: this air's equilibrium moisture is "

@@ -34,7 +34,9 @@ PER_KELVIN = Kind("1/K", "0.003 1/K")
 SPECIFIC_ENERGY = Kind("J/kg", "2400 kJ/kg")
 HEAT_TRANSFER = Kind("W/(m^2*K)", "25 W/(m^2*K)")
 
-_QUANTITY = re.compile(r"(?:(?:(\d+)[ -])?(\d+)/([1-9]\d*)(?!\d)|([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?))\s*(.*)", re.S)
+_QUANTITY = re.compile(
+    r"(?:(?:(\d+)[ -])?(\d+)/([1-9]\d*)(?!\d)|([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?))\s*(.*)", re.S
+)
 # Names with one-digit powers. Pint would evaluate any arithmetic that it was given, such as 9**9**9.
 _UNIT = re.compile(r"(?:(?:[^\W\d]++|%|\))(?:\^-?\d(?![\d.]))?|1(?=\s*/)|[\s(/]|\*(?!\*))+")
 _SPELLINGS = [

@@ -31,7 +31,9 @@ def curve_figure(run: Run) -> Figure:
         for place, style in (("surface_", "C1"), ("core_", "C0"), ("", "k")):
             axes.plot(time, curve[place + name], style, lw=1.3, label=place.strip("_") or "mean")
     if np.isfinite(run.headline["time_to_target_h"]):
-        left.plot(run.headline["time_to_target_h"] / unit, run.target_pct, "C3o", label=f"target, {run.target_pct:.3g} %")
+        left.plot(
+            run.headline["time_to_target_h"] / unit, run.target_pct, "C3o", label=f"target, {run.target_pct:.3g} %"
+        )
     finish(left, label, "moisture (% of dry mass)")
     finish(right, label, "temperature (°C)")
     return canvas
@@ -67,7 +69,9 @@ def _maps(run: Run, values_at: Callable[[Array, list[Array]], Array], error: boo
         whole = np.r_[-x[:0:-1], x]
         for own, time, quarter in zip(axes[column::2], times, factor * values[:, index]):
             section = np.pad(quarter, ((len(x) - 1, 0), (len(x) - 1, 0)), mode="reflect")
-            colour_map(own, 1000 * halves[1] * whole, 1000 * halves[0] * whole, section.T, label.replace(" (", "\n("), **style)
+            colour_map(
+                own, 1000 * halves[1] * whole, 1000 * halves[0] * whole, section.T, label.replace(" (", "\n("), **style
+            )
             own.set(xlabel="y (mm)", ylabel="x (mm)")
             own.set_title(f"{time / 3600:.4g} h", fontsize=10)
     return canvas

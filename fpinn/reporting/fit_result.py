@@ -17,7 +17,8 @@ from fpinn.reporting.sections import case_title, inputs_section
 LABELS = {"moisture_pct": "moisture (%)", "moisture_ratio": "moisture ratio", "temperature_c": "temperature (°C)"}
 COMPARISON_NOTE = (
     "RMSE is in moisture ratio (without mean moistures, relative to each quantity's range). Lower AICc is better. For "
-    f"the held-out error each model is fitted again to the first {comparison.EARLY:.0%} of the readings and predicts the rest."
+    f"the held-out error each model is fitted again to the first {comparison.EARLY:.0%} of the readings and predicts the rest. "
+    "The curves' constants are for time in the file's own unit, or in hours for clock times."
 )
 
 
@@ -31,21 +32,35 @@ class FitResult(Fit):
         canvas, axes = panels(len(quantities), 2)
         for (left, right), quantity in zip(axes.reshape(-1, 2), quantities):
             places = [name for name in ("x_mm", "y_mm") if name in readings]
-            own, lines = (table[table["quantity"] == quantity].groupby(places, dropna=False) for table in (readings, bands))
+            own, lines = (
+                table[table["quantity"] == quantity].groupby(places, dropna=False) for table in (readings, bands)
+            )
             for index, (place, rows) in enumerate(own):
                 where = "mean" if pd.isna(place[0]) else f"{place[0]:.3g} mm from the centre"
-                left.plot(rows["time_h"], rows["measured"], "o", color=f"C{index}", ms=3.5, label=where if index < 8 else None)
+                left.plot(
+                    rows["time_h"], rows["measured"], "o", color=f"C{index}", ms=3.5, label=where if index < 8 else None
+                )
                 for number, model in enumerate(models if len(own) == 1 else models[:1]):
                     style = {"color": f"C{index + number}", "marker": "o" if number == 0 else "", "lw": 0.9, "ms": 3}
                     right.plot(rows["time_h"], rows["measured"] - rows[model], label=None if index else model, **style)
                 if "ordinary" in models[1:]:
-                    left.plot(rows["time_h"], rows["ordinary"], "C1--" if len(own) == 1 else "k:", lw=1, label=None if index else "ordinary")
+                    left.plot(
+                        rows["time_h"],
+                        rows["ordinary"],
+                        "C1--" if len(own) == 1 else "k:",
+                        lw=1,
+                        label=None if index else "ordinary",
+                    )
             for index, (_, rows) in enumerate(lines):
-                left.plot(rows["time_h"], rows["fit"], "k", lw=1, label=None if index else f"{models[0]}, with 95 % band")
+                left.plot(
+                    rows["time_h"], rows["fit"], "k", lw=1, label=None if index else f"{models[0]}, with 95 % band"
+                )
                 left.fill_between(rows["time_h"], rows["low"], rows["high"], color="k", alpha=0.2, lw=0)
             measured = readings.loc[readings["quantity"] == quantity, "measured"]
             reach = 0.5 * (measured.max() - measured.min()) + 1e-9
-            left.set_ylim(max(left.get_ylim()[0], measured.min() - reach), min(left.get_ylim()[1], measured.max() + reach))
+            left.set_ylim(
+                max(left.get_ylim()[0], measured.min() - reach), min(left.get_ylim()[1], measured.max() + reach)
+            )
             right.axhline(0, color="k", lw=0.6)
             finish(left, "time (h)", LABELS[quantity])
             finish(right, "time (h)", f"measured − model, {LABELS[quantity]}")
@@ -66,11 +81,15 @@ class FitResult(Fit):
     def _sections(self) -> list[page.Section]:
         sections = [
             page.Section("Estimates", f"Method: {self.runs[0].method}.", self._lines(), self.warnings),
-            page.Section("Comparison", COMPARISON_NOTE, table=self.comparison.rename(columns=lambda name: name.replace("_", " "))),
+            page.Section(
+                "Comparison", COMPARISON_NOTE, table=self.comparison.rename(columns=lambda name: name.replace("_", " "))
+            ),
         ]
         for number, own in enumerate(self.experiments, 1):
             image = self.plot(number)._repr_png_()
-            sections.append(page.Section(f"Experiment {number}", own.data.source, points=list(own.data.understood), image=image))
+            sections.append(
+                page.Section(f"Experiment {number}", own.data.source, points=list(own.data.understood), image=image)
+            )
         return sections
 
     def write(self, folder: Path) -> None:
@@ -85,7 +104,9 @@ class FitResult(Fit):
                 (folder / f"case-{number}.toml").write_text(own.case.filled().to_toml(), encoding="utf-8")
         sections.insert(2, page.Section("Correlations", table=self.correlations.reset_index(names="")))
         sections.append(inputs_section(self.case, "The fitted case"))
-        html = page.render(f"Fit: {case_title(self.case)}", self._verdict(), self.status == "converged" and not self.warnings, sections)
+        html = page.render(
+            f"Fit: {case_title(self.case)}", self._verdict(), self.status == "converged" and not self.warnings, sections
+        )
         (folder / "report.html").write_text(html, encoding="utf-8")
 
     def summary(self) -> dict[str, Any]:
@@ -95,7 +116,9 @@ class FitResult(Fit):
 
     def __repr__(self) -> str:
         table = self.comparison.to_string(index=False, na_rep="-", float_format=lambda value: f"{value:.4g}")
-        return "\n".join([page.aligned(self._lines()), *(f"Warning: {own}" for own in self.warnings), "", table, "", self._verdict()])
+        return "\n".join(
+            [page.aligned(self._lines()), *(f"Warning: {own}" for own in self.warnings), "", table, "", self._verdict()]
+        )
 
     def _repr_html_(self) -> str:
         return page.render("", self._verdict(), self.status == "converged", self._sections(), whole=False)

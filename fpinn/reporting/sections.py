@@ -7,7 +7,7 @@ from fpinn.solvers.run import Run
 
 SHOWN_STEPS = 60
 CAPTIONS = {
-    "curve": ("Drying curve", "In a section, the surface values are those at the middle of the wide face."),
+    "curve": ("Drying curve", "The surface values are those at the middle of the wide face."),
     "profiles": ("Profiles through the thickness", ""),
     "maps": ("Maps", ""),
     "errors": ("Error maps", "Distance from the converged classical solution that this run was checked against."),
@@ -22,7 +22,9 @@ def case_title(case: Case) -> str:
 
 def inputs_section(case: Case, title: str = "Inputs") -> Section:
     shown = case.filled().model_copy(update={"schedule": case.schedule[:SHOWN_STEPS]})
-    note = f"The first {SHOWN_STEPS} of {len(case.schedule):,} steps; case.toml has them all." * (len(case.schedule) > SHOWN_STEPS)
+    note = f"The first {SHOWN_STEPS} of {len(case.schedule):,} steps; case.toml has them all." * (
+        len(case.schedule) > SHOWN_STEPS
+    )
     return Section(title, note, code=shown.to_toml())
 
 
@@ -37,7 +39,11 @@ def drying_sections(run: Run, images: dict[str, bytes]) -> list[Section]:
         ends = run.curve.groupby("step")[list(names)].last().rename(columns=names).reset_index()
         sections.insert(2, Section("Steps", "Steps whose target was already met are left out.", table=ends))
     if "data" in run.details:
-        sections.append(Section("Measurements", run.details["data"]["source"], points=run.details["data"]["understood"]))
+        sections.append(
+            Section("Measurements", run.details["data"]["source"], points=run.details["data"]["understood"])
+        )
     if guesses := text.estimates(run.case):
-        sections.append(Section("Estimated properties", "The case did not give these. A fit would improve them.", guesses))
+        sections.append(
+            Section("Estimated properties", "The case did not give these. A fit would improve them.", guesses)
+        )
     return [*sections, inputs_section(run.case)]

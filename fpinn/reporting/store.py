@@ -96,8 +96,12 @@ def read_run(folder: Path) -> Run:
         history = pd.read_csv(record).to_dict("records") if record.exists() else []
         stages = [StageReport(**stage) for stage in summary["stages"]]
         distance = summary.get("data", {}).get("distance_from_physics")
-        solution = Solution(fields, pair(summary["error"]), summary["status"], None, history, stages, distance and pair(distance))
+        solution = Solution(
+            fields, pair(summary["error"]), summary["status"], None, history, stages, distance and pair(distance)
+        )
         details = {name: summary[name] for name in ("training", "data") if name in summary}
-        return Run(case, solution, summary["method"], summary["tolerance"], summary["seed"], summary["seconds"], details)
+        return Run(
+            case, solution, summary["method"], summary["tolerance"], summary["seed"], summary["seconds"], details
+        )
     except (KeyError, ValueError, TypeError, zipfile.BadZipFile) as error:
         raise InputError(f"{folder}: the run folder is damaged. Run again with --overwrite.") from error

@@ -8,7 +8,6 @@ from fpinn.solvers.run import Run
 from fpinn.wood.species import SPECIES, Species
 
 
-
 def hours(value: float) -> str:
     return f"{value:.4g} h" + (f" ({value / 24:.3g} days)" if value >= 48 else "")
 
@@ -30,7 +29,10 @@ def findings(run: Run) -> Lines:
     reached, heat = found["time_to_target_h"], found["heat_mj_per_kg_water"]
     balance = "" if run.case.orders.conservative else " (gamma is not beta − 1, so the model does not conserve water)"
     lines = [
-        (f"Time to {found['target_moisture_pct']:.3g} % moisture", "not reached" if math.isnan(reached) else hours(reached)),
+        (
+            f"Time to {found['target_moisture_pct']:.3g} % moisture",
+            "not reached" if math.isnan(reached) else hours(reached),
+        ),
         ("Final mean moisture", f"{found['final_moisture_pct']:.2f} % after {hours(found['duration_h'])}"),
         (
             "Largest core-to-surface difference",
@@ -38,9 +40,15 @@ def findings(run: Run) -> Lines:
         ),
         ("Mean drying rate", f"{found['mean_rate_pct_per_day']:.3g} points per day"),
         ("Highest core temperature", f"{found['highest_core_temperature_c']:.1f} °C"),
-        ("Heat into the board", "no water was removed" if math.isnan(heat) else f"{heat:.2f} MJ per kg of water removed"),
+        (
+            "Heat into the board",
+            "no water was removed" if math.isnan(heat) else f"{heat:.2f} MJ per kg of water removed",
+        ),
         ("Water balance", f"{found['water_balance']:+.1e} of the water moved{balance}"),
-        ("Estimated error", error_text(run.error) + (", before the data were added" if run.solution.distance is not None else "")),
+        (
+            "Estimated error",
+            error_text(run.error) + (", before the data were added" if run.solution.distance is not None else ""),
+        ),
     ]
     data = run.details.get("data", {})
     for name, misfit in data.get("misfit", {}).items():

@@ -107,7 +107,9 @@ def solve_spectral(
     return Solution(best.fields, best.error, status, best.reference, runs.history)
 
 
-def reference_solution(case: Case, tolerance: float, control: Control | None = None, horizon: float | None = None) -> Fields:
+def reference_solution(
+    case: Case, tolerance: float, control: Control | None = None, horizon: float | None = None
+) -> Fields:
     """A solution well inside the tolerance, to check another against."""
     margin = 30 if len(case.board.halves) == 1 else 3
     solution = solve_spectral(case, max(min(tolerance, 1e-3) / margin, 1e-7), control, horizon, whole=True)
@@ -137,7 +139,9 @@ def solve_differences(case: Case, tolerance: float, control: Control | None = No
     """The paper's baseline: implicit L1 steps and Grünwald–Letnikov differences, checked against `spectral`."""
     reference, runs = reference_solution(case, tolerance, control), _Runs(case, control)
     most = MAX_NODES["fdm"][len(case.board.halves)]
-    finest = next(level for level in np.arange(12, -1, -0.25) if Level.differences(case, tolerance, level).nodes <= most)
+    finest = next(
+        level for level in np.arange(12, -1, -0.25) if Level.differences(case, tolerance, level).nodes <= most
+    )
     level, best = min(0.0, finest), None
     while True:
         fields = runs.run("fdm", Level.differences(case, tolerance, level), stoppable=best is not None)

@@ -79,7 +79,9 @@ class PanelFields(Fields):
         lengths = np.maximum(self.edges[index + 1] - self.edges[index], 1e-300)
         weights = self._panel.interpolation(np.clip((times - self.edges[index]) / lengths, 0, 1))
         values = self.values[index]
-        return (weights[:, None] @ values.reshape(*weights.shape, self.values[0, 0].size)).reshape(len(times), *values.shape[2:])
+        return (weights[:, None] @ values.reshape(*weights.shape, self.values[0, 0].size)).reshape(
+            len(times), *values.shape[2:]
+        )
 
     def on_grid(self, times: Array, positions: Sequence[Array]) -> Array:
         matrices = [grid.interpolation(x) for grid, x in zip(self.grids, positions)]

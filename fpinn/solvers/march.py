@@ -124,7 +124,9 @@ class March:
                 if self.stopped:
                     break
         if not self.values:
-            raise InputError("The first time step cannot be solved. Check the material and surface values and their units.")
+            raise InputError(
+                "The first time step cannot be solved. Check the material and surface values and their units."
+            )
         timeline = self.stepper.past.timeline(self.walk)
         return PanelFields(self.equations.grids, np.array(self.edges), np.array(self.values), timeline)
 

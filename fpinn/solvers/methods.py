@@ -39,7 +39,13 @@ def threads_for(case: Case | None) -> Any:
 
 
 def run_method(
-    case: Case, method: str, tolerance: float, seed: int, training: Training, data: Measurements | None, control: Control
+    case: Case,
+    method: str,
+    tolerance: float,
+    seed: int,
+    training: Training,
+    data: Measurements | None,
+    control: Control,
 ) -> Run:
     details: dict[str, Any] = {}
     splits = Splits.draw(data, seed) if data is not None and method == "pinn" else None

@@ -33,7 +33,7 @@ class Run:
 
     @property
     def status(self) -> str:
-        """"converged", or the reason for stopping short of the tolerance."""
+        """ "converged", or the reason for stopping short of the tolerance."""
         return self.solution.status
 
     @property
@@ -65,11 +65,15 @@ class Run:
         given = np.broadcast_arrays(*(np.asarray(part, float) for part in (time_h, x_mm, y_mm) if part is not None))
         columns = dict(zip(self.coordinates, (part.ravel() for part in given)))
         shares = []
-        for (name, values), end in zip(columns.items(), [self.hours, *(1000 * half for half in self.case.board.halves)]):
+        for (name, values), end in zip(
+            columns.items(), [self.hours, *(1000 * half for half in self.case.board.halves)]
+        ):
             low = 0 if name == "time_h" else -end
             # The slack admits an end point that was printed with fewer digits.
             for index in np.flatnonzero(~((values >= low * (1 + 1e-6)) & (values <= end * (1 + 1e-6))))[:1]:
-                raise InputError(f"point {index + 1}: {name} = {values[index]:g} is outside the solved {low:g} to {end:.9g}.")
+                raise InputError(
+                    f"point {index + 1}: {name} = {values[index]:g} is outside the solved {low:g} to {end:.9g}."
+                )
             shares.append(np.minimum(np.abs(values) / end, 1))
         fields = self.solution.fields
         temperature, moisture = fields.at(shares[0] * fields.timeline.end, shares[1:]).T
@@ -77,7 +81,9 @@ class Run:
 
     def field_table(self, times: int = 41) -> pd.DataFrame:
         """Both fields on an even grid."""
-        places = (np.linspace(0, 1000 * half, 21 if self.case.board.width is None else 11) for half in self.case.board.halves)
+        places = (
+            np.linspace(0, 1000 * half, 21 if self.case.board.width is None else 11) for half in self.case.board.halves
+        )
         return self.predict(*np.ix_(np.linspace(0, self.hours, times), *places))
 
     def _curve_at(self, times: Array) -> pd.DataFrame:
@@ -90,7 +96,10 @@ class Run:
         air = timeline.air[leg, 0] + share[:, None] * (timeline.air[leg, 1] - timeline.air[leg, 0])
         columns = {"time_h": times / 3600}
         for index, name, factor in ((1, "moisture_pct", 100), (0, "temperature_c", 1)):
-            columns |= {prefix + name: factor * v[:, index] for prefix, v in (("", mean), ("core_", core), ("surface_", surface))}
+            columns |= {
+                prefix + name: factor * v[:, index]
+                for prefix, v in (("", mean), ("core_", core), ("surface_", surface))
+            }
         extra = {"dry_bulb_c": air[:, 0], "equilibrium_moisture_pct": 100 * air[:, 2], "step": timeline.steps[leg] + 1}
         return pd.DataFrame(columns | extra)
 
@@ -157,7 +166,10 @@ class Run:
         return {name: float(value) for name, value in figures.items()}
 
     def summary(self) -> dict[str, Any]:
-        own = {name: getattr(self, name) for name in ("status", "remedy", "method", "tolerance", "error", "seconds", "seed")}
+        own = {
+            name: getattr(self, name)
+            for name in ("status", "remedy", "method", "tolerance", "error", "seconds", "seed")
+        }
         stages = [asdict(stage) for stage in self.solution.stages]
         return {"kind": "drying", **own, "results": self.headline, **self.details, "stages": stages}
 

@@ -115,7 +115,9 @@ def sweep(
         (folder.draft / "overlay.png").write_bytes(sections[0].image)
         html = page.render(f"Sweep: {case_title(case)}", result._verdict(), status == "converged", sections)
         (folder.draft / "report.html").write_text(html, encoding="utf-8")
-        folder.publish({"kind": "sweep", "status": status, "seconds": control.seconds, "seeds": list(seeds), "runs": len(jobs)})
+        folder.publish(
+            {"kind": "sweep", "status": status, "seconds": control.seconds, "seeds": list(seeds), "runs": len(jobs)}
+        )
     return result
 
 

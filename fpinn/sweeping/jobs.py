@@ -64,7 +64,12 @@ def _values(given: str | Sequence[Any]) -> list[Any]:
 
 
 def plan(
-    case: Case, vary: Mapping[str, str | Sequence[Any]], method: str, tolerance: float, seeds: Sequence[int], training: Training
+    case: Case,
+    vary: Mapping[str, str | Sequence[Any]],
+    method: str,
+    tolerance: float,
+    seeds: Sequence[int],
+    training: Training,
 ) -> list[Job]:
     """Every combination, each checked before any is run."""
     axes = {key: _values(given) for key, given in vary.items()}

@@ -14,7 +14,9 @@ def cooling(x, t):
     return 300 + 80 * np.sin(pi * x / LENGTH) * np.exp(-TRUE_CONDUCTIVITY / HEAT_CAPACITY * (pi / LENGTH) ** 2 * t)
 
 
-readings = pd.DataFrame([(x, t, cooling(x, t)) for x in (0.01, 0.025) for t in range(5, 61, 5)], columns=["x", "t", "T"])
+readings = pd.DataFrame(
+    [(x, t, cooling(x, t)) for x in (0.01, 0.025) for t in range(5, 61, 5)], columns=["x", "t", "T"]
+)
 
 
 def conduction(s):

@@ -15,7 +15,11 @@ def subdiffusion(s):
 
 
 problem = cp.Problem(
-    cp.Interval(0, 1), "u", subdiffusion, [cp.Dirichlet("u", 0), cp.Initial("u", lambda s: cp.sin(pi * s.x))], time=(0, 1)
+    cp.Interval(0, 1),
+    "u",
+    subdiffusion,
+    [cp.Dirichlet("u", 0), cp.Initial("u", lambda s: cp.sin(pi * s.x))],
+    time=(0, 1),
 )
 
 

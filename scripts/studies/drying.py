@@ -22,9 +22,13 @@ def against_differences(context: Context):
     time, x = np.geomspace(0.06, 60, 80), np.linspace(0, 10, 41)
     found = [run.predict(time[:, None], x) for run in (networks, differences)]
     canvas, axes = panels(2, 3, size=(3.8, 2.8))
-    for row, (name, label) in zip(axes.reshape(2, 3), {"moisture_pct": "moisture (%)", "temperature_c": "temperature (°C)"}.items()):
+    for row, (name, label) in zip(
+        axes.reshape(2, 3), {"moisture_pct": "moisture (%)", "temperature_c": "temperature (°C)"}.items()
+    ):
         one, other = (table[name].to_numpy().reshape(len(time), -1) for table in found)
-        for own, (title, values) in zip(row, {"networks": one, "finite differences": other, "absolute difference": abs(one - other)}.items()):
+        for own, (title, values) in zip(
+            row, {"networks": one, "finite differences": other, "absolute difference": abs(one - other)}.items()
+        ):
             colour_map(own, time, x, values, label, cmap="magma_r" if own is row[2] else "viridis")
             own.set(xscale="log", xlabel="time (h)", ylabel="distance from the centre (mm)", title=title)
     return canvas, pd.DataFrame({"method": run.method, **run.error} for run in (networks, differences))
@@ -38,11 +42,18 @@ def family(context: Context, key: str, values: list, case="board", fixed=None, s
     names = {str(own): name for name, own in orders.items()}
     canvas, (axes,) = panels(size=(6.5, 3.8))
     rows = []
-    for ((value, order), curve), (_, run) in zip(sweep.curves().groupby([key, "orders"], sort=False), sweep.table.iterrows()):
+    for ((value, order), curve), (_, run) in zip(
+        sweep.curves().groupby([key, "orders"], sort=False), sweep.table.iterrows()
+    ):
         index, style = list(map(str, values)).index(value), list(names).index(order)
         text = value.replace("deg", "°").replace("^3", "³").replace("^2", "²").replace("'", "").strip("[]")
-        axes.plot(curve["time_h"], curve[shown], f"C{index}" + ("-", "--", ":")[style], lw=1.2, label=None if style else text)
-        readings = {f"at {hours:g} h": np.interp(hours, curve["time_h"], curve[shown]) for hours in curve["time_h"].max() * np.array([1 / 60, 1 / 6, 1])}
+        axes.plot(
+            curve["time_h"], curve[shown], f"C{index}" + ("-", "--", ":")[style], lw=1.2, label=None if style else text
+        )
+        readings = {
+            f"at {hours:g} h": np.interp(hours, curve["time_h"], curve[shown])
+            for hours in curve["time_h"].max() * np.array([1 / 60, 1 / 6, 1])
+        }
         error = max(run["moisture_error"], run["temperature_error"])
         rows.append({key: text, "orders": names[order], **readings, "status": run["status"], "error": error})
     for name, style in zip(orders, ("k-", "k--", "k:")):
@@ -63,7 +74,12 @@ STUDIES = {
     "hot": partial(family, key="schedule.dry_bulb", values=["120 degC"], fixed={"schedule.relative_humidity": "30 %"}),
     "density": partial(family, key="material.density", values=each("kg/m^3", 500, 520, 650, 670, 700)),
     "heating": partial(
-        family, key="schedule.dry_bulb", values=each("degC", 70, 80, 90), fixed=HEATING, shown="core_temperature_c", orders=APART
+        family,
+        key="schedule.dry_bulb",
+        values=each("degC", 70, 80, 90),
+        fixed=HEATING,
+        shown="core_temperature_c",
+        orders=APART,
     ),
     "temperature": partial(family, key="schedule.dry_bulb", values=each("degC", 60, 80, 100)),
     "humidity": partial(family, key="schedule.relative_humidity", values=each("%", 50, 60, 70)),

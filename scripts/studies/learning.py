@@ -23,7 +23,9 @@ def synthetic(case: fpinn.Case, noise: float, seed: int, count: int = 200) -> fp
     times, x = fields.timeline.end * rng.random(count) ** 2, rng.random(count)
     clean = fields.at(times, [x])
     values = clean + noise * clean.std(axis=0) * rng.standard_normal(clean.shape)
-    return fpinn.Measurements(np.tile(times, 2), np.repeat([0, 1], count), np.tile(x, 2)[:, None], values.T.ravel(), "synthetic")
+    return fpinn.Measurements(
+        np.tile(times, 2), np.repeat([0, 1], count), np.tile(x, 2)[:, None], values.T.ravel(), "synthetic"
+    )
 
 
 def adam_history(case, training, seed, data=None) -> pd.DataFrame:
@@ -36,12 +38,25 @@ def weighting(context: Context):
     rows, epochs = [], 50 if context.quick else 4000
     for index, (by_step, adaptive) in enumerate(context.some(list(product((False, True), repeat=2)))):
         name = f"{'step by step' if by_step else 'joint'}, {'adaptive' if adaptive else 'fixed'} weights"
-        training = fpinn.Training(epochs=epochs, learning_rate=3e-3, gauss_newton=0, step_by_step=by_step, adaptive=adaptive)
-        runs = [context.kept(f"{name} {seed}", partial(adam_history, context.case("slab"), training, seed)) for seed in context.some([0, 1, 2])]
+        training = fpinn.Training(
+            epochs=epochs, learning_rate=3e-3, gauss_newton=0, step_by_step=by_step, adaptive=adaptive
+        )
+        runs = [
+            context.kept(f"{name} {seed}", partial(adam_history, context.case("slab"), training, seed))
+            for seed in context.some([0, 1, 2])
+        ]
         for run, (own, column) in product(runs, zip(axes, ("loss", "error"))):
-            own.semilogy(run["iteration"], run[column], f"C{index}", lw=0.9, label=name if run is runs[0] and column == "loss" else None)
+            own.semilogy(
+                run["iteration"],
+                run[column],
+                f"C{index}",
+                lw=0.9,
+                label=name if run is runs[0] and column == "loss" else None,
+            )
         errors = [run["error"].iloc[-1] for run in runs]
-        rows.append({"training": name, "loss": np.median([run["loss"].iloc[-1] for run in runs]), "error": np.median(errors)})
+        rows.append(
+            {"training": name, "loss": np.median([run["loss"].iloc[-1] for run in runs]), "error": np.median(errors)}
+        )
         rows[-1] |= {"lowest error": min(errors), "highest error": max(errors)}
     finish(axes[0], "epoch", "unweighted loss")
     finish(axes[1], "epoch", "true relative error")
@@ -62,7 +77,9 @@ def optimizers(context: Context):
 
 def splits(context: Context):
     case = context.case("slab")
-    training = fpinn.Training(epochs=100 if context.quick else 12_000, learning_rate=3e-3, gauss_newton=0, adaptive=False)
+    training = fpinn.Training(
+        epochs=100 if context.quick else 12_000, learning_rate=3e-3, gauss_newton=0, adaptive=False
+    )
     history = context.kept("history", lambda: adam_history(case, training, 0, synthetic(case, 0.05, 0)))
     canvas, (left, right) = panels(1, 2)
     for name in ("training", "validation", "test"):
@@ -70,7 +87,11 @@ def splits(context: Context):
     right.semilogy(history["iteration"], history["error"], "k", lw=1)
     finish(left, "epoch", "mean square misfit (scaled)", "synthetic readings with 5 % noise")
     finish(right, "epoch", "true relative error")
-    marks = {"epoch 4000": (history["iteration"] - 4000).abs().idxmin(), "best validation": history["validation_misfit"].idxmin(), "last": history.index[-1]}
+    marks = {
+        "epoch 4000": (history["iteration"] - 4000).abs().idxmin(),
+        "best validation": history["validation_misfit"].idxmin(),
+        "last": history.index[-1],
+    }
     columns = ["iteration", "training_misfit", "validation_misfit", "test_misfit", "error"]
     return canvas, history.loc[list(marks.values()), columns].assign(at=list(marks))
 
@@ -81,30 +102,57 @@ def noise(context: Context):
 
     def with_data(level: float, width: int, l2: float, seed: int) -> pd.DataFrame:
         training = fpinn.Training(width=width, l2=l2, epochs=0)
-        result = fpinn.solve(case, data=synthetic(case, level, seed), training=training, seed=seed, tolerance=context.solver.get("tolerance", 1e-3))
+        result = fpinn.solve(
+            case,
+            data=synthetic(case, level, seed),
+            training=training,
+            seed=seed,
+            tolerance=context.solver.get("tolerance", 1e-3),
+        )
         return pd.DataFrame({"error": [relative_error(case, result.solution.fields, truth).max()]})
 
     def inverse(level: float, seed: int) -> pd.DataFrame:
         wrong = case.replace({"material.diffusivity": "4e-10 m^2/s", "orders.alpha": 1})
         tolerance = context.solver.get("tolerance", 1e-3)
-        fit = fpinn.fit(wrong, synthetic(case, level, seed), ["alpha", "diffusivity"], method="pinn", seed=seed, tolerance=tolerance)
+        fit = fpinn.fit(
+            wrong, synthetic(case, level, seed), ["alpha", "diffusivity"], method="pinn", seed=seed, tolerance=tolerance
+        )
         return pd.DataFrame({"error": [relative_error(case, fit.runs[0].solution.fields, truth).max()]})
 
     seeds, rows = context.some([0, 1, 2]), []
-    grid = context.some([(level, 40) for level in (0.05, 0.01, 0.02, 0.1)] + [(0.05, width) for width in (10, 20, 60, 80)])
+    grid = context.some(
+        [(level, 40) for level in (0.05, 0.01, 0.02, 0.1)] + [(0.05, width) for width in (10, 20, 60, 80)]
+    )
     for (level, width), l2, seed in product(grid, (0, L2), seeds):
         error = context.kept(f"{level} {width} {l2} {seed}", partial(with_data, level, width, l2, seed))["error"][0]
-        rows.append({"setting": "with L2" if l2 else "without L2", "noise": 100 * level, "width": width, "error": 100 * error})
+        rows.append(
+            {"setting": "with L2" if l2 else "without L2", "noise": 100 * level, "width": width, "error": 100 * error}
+        )
     for level, seed in product(context.some([0.05, 0.01, 0.1]), seeds):
         error = context.kept(f"inverse {level} {seed}", partial(inverse, level, seed))["error"][0]
         rows.append({"setting": "α and diffusivity unknown", "noise": 100 * level, "width": 40, "error": 100 * error})
-    table = pd.DataFrame(rows).groupby(["setting", "noise", "width"])["error"].agg(["median", "min", "max"]).reset_index()
+    table = (
+        pd.DataFrame(rows).groupby(["setting", "noise", "width"])["error"].agg(["median", "min", "max"]).reset_index()
+    )
     canvas, (left, right) = panels(1, 2)
     for index, (setting, own) in enumerate(table.groupby("setting")):
         for axes, x, part in ((left, "noise", own[own["width"] == 40]), (right, "width", own[own["noise"] == 5])):
             spread = [part["median"] - part["min"], part["max"] - part["median"]]
-            axes.errorbar(part[x] * (1 + 0.012 * index), part["median"], spread, fmt="o-", color=f"C{index}", capsize=2, label=setting)
-    finish(left, "noise in the synthetic readings (%)", "error of the worse field (%)", "width 40; median and range of the seeds")
+            axes.errorbar(
+                part[x] * (1 + 0.012 * index),
+                part["median"],
+                spread,
+                fmt="o-",
+                color=f"C{index}",
+                capsize=2,
+                label=setting,
+            )
+    finish(
+        left,
+        "noise in the synthetic readings (%)",
+        "error of the worse field (%)",
+        "width 40; median and range of the seeds",
+    )
     finish(right, "nodes in each hidden layer", "error of the worse field (%)", "5 % noise")
     return canvas, table
 

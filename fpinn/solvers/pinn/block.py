@@ -22,7 +22,7 @@ OWN_TERMS = (
 )
 """The losses that each network answers for."""
 
-BALANCE_WEIGHT = 0.4
+BALANCE_WEIGHT = 0.6
 
 
 @dataclass(frozen=True)
@@ -122,10 +122,11 @@ class Block:
         """From the weighted rows to the water that is unaccounted for at each time, since its window began."""
         equations, (times, _, nodes, _) = self.equations, self.norm.shape
         means = np.linalg.solve(self.norm[:, 1].swapaxes(1, 2), equations.weights.reshape(1, -1, 1))[..., 0]
-        alpha, totals = equations.case.orders.alpha, []
+        # What each step leaves unaccounted for adds up, so a longer schedule must be stricter.
+        alpha, totals, weight = equations.case.orders.alpha, [], BALANCE_WEIGHT * len(equations.case.schedule) ** 0.5
         for window in (item.window for item in self.placed):
             total = np.linalg.inv(window.panel.caputo(alpha)[:, 1:]) * window.length**alpha / equations.time_factor
-            totals.append(total * BALANCE_WEIGHT / np.sqrt(len(total)) / self.change[1])
+            totals.append(total * weight / np.sqrt(len(total)) / self.change[1])
         rows = np.zeros((times, times, 2, nodes))
         rows[:, :, 1] = block_diag(*totals)[..., None] * means
         return rows.reshape(times, -1)

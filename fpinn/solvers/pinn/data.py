@@ -32,7 +32,9 @@ class Splits:
         return cls(*(data.pick(np.sort(part)) for part in (training, validation, test)))
 
 
-def data_problem(block: Block, splits: Splits, training: Training, physics: Watch | None = None) -> tuple[DryingObjective, Watch]:
+def data_problem(
+    block: Block, splits: Splits, training: Training, physics: Watch | None = None
+) -> tuple[DryingObjective, Watch]:
     """The loss with the training readings in it. The validation readings pick the weights and stop the training."""
 
     def relative(data: Measurements) -> Array:
@@ -50,5 +52,3 @@ def data_problem(block: Block, splits: Splits, training: Training, physics: Watc
         return figures
 
     return objective, Watch(measure, score="validation_misfit", patience=PATIENCE)
-
-

@@ -36,7 +36,9 @@ def with_data(block: Block, data: Measurements, weights: Array) -> Part:
     return Part(block, rows)
 
 
-def settle(objective: DryingObjective, weights: Array, equations: Sequence[Equations]) -> list[tuple[list[Placed], Past]]:
+def settle(
+    objective: DryingObjective, weights: Array, equations: Sequence[Equations]
+) -> list[tuple[list[Placed], Past]]:
     """Each board's windows with the trained weights and the starting states that follow from them."""
     trained, boards = iter(objective.window_weights(weights)), []
     for part, states, own in zip(objective.parts, objective.states(weights), equations):

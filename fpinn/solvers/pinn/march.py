@@ -48,13 +48,22 @@ class Resolution:
     change: Array
 
     @classmethod
-    def for_tolerance(cls, case: Case, training: Training, tolerance: float, reference: Fields | None = None, control: Control | None = None) -> "Resolution":
+    def for_tolerance(
+        cls,
+        case: Case,
+        training: Training,
+        tolerance: float,
+        reference: Fields | None = None,
+        control: Control | None = None,
+    ) -> "Resolution":
         scales, dimensions = Scales.of(case), len(case.board.halves)
         if training.recipe == "paper":
             return cls([Grid(PAPER_NODES[dimensions][0])] * dimensions, tolerance, scales.change)
         count = max(-math.log10(tolerance), 2) * (4.6 if dimensions == 1 else 3.0 if reference else 3.5)
         if reference:
-            count = sufficient_count(case, reference, count, 0.4 * tolerance, MAX_NODES[dimensions], control or Control())
+            count = sufficient_count(
+                case, reference, count, 0.4 * tolerance, MAX_NODES[dimensions], control or Control()
+            )
         return cls(scales.grids(case, count), 0.3 * tolerance, scales.change)
 
 
@@ -68,7 +77,11 @@ class Clock:
 
     @property
     def last(self) -> float:
-        return 1.0 if self.leg.limit == self.expected else float(self.stretch.coordinate(np.array(self.leg.limit / self.expected)))
+        return (
+            1.0
+            if self.leg.limit == self.expected
+            else float(self.stretch.coordinate(np.array(self.leg.limit / self.expected)))
+        )
 
 
 class NetworkMarch:
@@ -97,6 +110,7 @@ class NetworkMarch:
         # Without Gauss–Newton the goal is out of reach, so each leg is one window that trains for all its epochs.
         self._adapts = bool(training.filled().gauss_newton)
         self._drying = self.scales.drying
+        self._opening: Window | None = None
 
     def run(self) -> WindowFields:
         for leg in self.walk:
@@ -148,7 +162,9 @@ class NetworkMarch:
     def _cross(self, clock: Clock) -> None:
         goal, last, control = self.resolution.goal, clock.last, self.trainer.control
         width = 0.2 if self._adapts and self._dimensions == 2 else 1.0
-        low, elapsed, met, neighbour = 0.0, 0.0, False, None
+        # Legs tend to begin alike, so each starts from the first window of the one before.
+        low, elapsed, met, neighbour = 0.0, 0.0, False, self._opening
+        width = neighbour.panel.span[1] if neighbour else width
         while low < last and not met:
             high = last if last - low < 1.3 * width else low + min(width, (last - low) / 2)
             placed = self._window(clock, low, high, neighbour)
@@ -166,6 +182,7 @@ class NetworkMarch:
                 width, neighbour = (high - low) / 2, placed.window.cut(0.5) if outcome.score < 1e-4 else neighbour
                 continue
             self.shortfall = self.shortfall if outcome.reason == "converged" else outcome.reason
+            self._opening = placed.window if good and not low and self.placed else self._opening
             elapsed, met = self._accept(placed, objective)
             easy = good and outcome.reason == "converged" and figures["unresolved"] < 0.4 * goal and high - low < 0.3
             low, width, neighbour = high, (high - low) * (1.6 if easy else 1), placed.window

@@ -2,7 +2,7 @@
 
 Pointwise, a residual is dominated by the finest wiggles, which barely affect the fields, and training crawls. Here it
 is measured in the dual of the energy norm (H⁻¹), as variational PINNs do: cell balances are accumulated from the
-centre outwards. The norm knows only three numbers per field: a rate, a conductance and an exchange coefficient. It
+centre outwards. The norm knows for each field only: a rate, conductances and an exchange coefficient. It
 holds nothing of the coupling, the fractional operators or the solution, and it is not the inverse of the equations.
 """
 
@@ -36,13 +36,15 @@ def dual_norm(equations: Equations, state: Array, air: Air, rates: Array, scale:
 
     def spread(index: int, matrix: Array) -> Array:
         """From one axis to all nodes."""
-        return reduce(np.kron, [matrix if k == index else width for k, width in enumerate(widths)])[np.ix_(order, order)]
+        return reduce(np.kron, [matrix if k == index else width for k, width in enumerate(widths)])[
+            np.ix_(order, order)
+        ]
 
     energy, faces = np.zeros((2, len(order), len(order))), []
     for index, grid in enumerate(equations.grids):
         face = spread(index, np.diag(np.eye(grid.count)[-1]))
-        inside, outside = _conductances(equations, index, state, air, capacity)
-        energy += inside[:, None, None] * spread(index, _ladder(equations, index)) + outside[:, None, None] * face
+        for field, (inside, outside) in enumerate(zip(*_conductances(equations, index, state, air, capacity))):
+            energy[field] += spread(index, _ladder(equations, index, inside)) + outside * face
         faces.append(face.diagonal())
     volume = spread(0, widths[0])
     cells = reduce(np.kron, [axis.cells for axis in equations.axes])[order]
@@ -56,20 +58,23 @@ def dual_norm(equations: Equations, state: Array, air: Air, rates: Array, scale:
     return result
 
 
-def _ladder(equations: Equations, index: int) -> Array:
-    """Unit conductances between neighbouring nodes."""
+def _ladder(equations: Equations, index: int, conductances: Array) -> Array:
+    """Conductances between neighbouring nodes."""
     grid, orders = equations.grids[index], equations.case.orders
     difference = np.diff(np.eye(grid.count), axis=0)
     # A surface law of higher order than the flux feels residuals near the face more, so they must weigh more.
     nearness = (1 - grid.position(grid.faces)) ** (2.5 * max(orders.surface_order + 1 - orders.beta, 0))
-    return difference.T * nearness / np.diff(grid.nodes) @ difference
+    return difference.T * nearness * conductances / np.diff(grid.nodes) @ difference
 
 
 def _conductances(equations: Equations, index: int, state: Array, air: Air, capacity: float) -> tuple[Array, Array]:
     """The rates at which heat and moisture cross the board along an axis, and leave it, in the window's first state."""
-    wood, mean, surface = equations.wood, equations.mean(state), state.take(-1, axis=1 + index)
-    inside = np.array([wood.conductivity(*mean, index) / capacity, wood.diffusivity(*mean, index)]) / equations.reach[index]
+    wood, surface = equations.wood, state.take(-1, axis=1 + index)
+    line = state if state.ndim == 2 else state.take(0, axis=2 - index)
+    between = (line[:, 1:] + line[:, :-1]) / 2
+    own = wood.conductivity(*between, index) / capacity, wood.diffusivity(*between, index)
+    inside = np.array([part + 0 * between[0] for part in own]) / equations.reach[index]
     slope = np.imag(wood.evaporation(surface[0], surface[1] + 1e-30j, Air(*(part[-1] for part in air)))) * 1e30
     outside = np.array([air.heat_transfer.mean() / capacity, max(np.min(slope), 0) / wood.density])
     # A surface that exchanges easily is pinned to the air. Its rows then count as a Dirichlet condition's do.
-    return inside / equations.halves[index], outside * np.maximum(1, outside / inside) / equations.halves[index]
+    return inside / equations.halves[index], outside * np.maximum(1, outside / inside[:, 0]) / equations.halves[index]

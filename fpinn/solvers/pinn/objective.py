@@ -52,8 +52,14 @@ class Part:
     def terms(self) -> Array:
         """The name of each row's loss, with the block's rows first and in its order."""
         times, _, nodes, _ = self.block.norm.shape
-        names = [name for own in OWN_TERMS for name in [own[0]] * self.block.inner + [own[1]] * (nodes - self.block.inner)]
-        return np.array(names * times + ["water_balance"] * times + [name for name, (_, target) in self.rows.items() for _ in target])
+        names = [
+            name for own in OWN_TERMS for name in [own[0]] * self.block.inner + [own[1]] * (nodes - self.block.inner)
+        ]
+        return np.array(
+            names * times
+            + ["water_balance"] * times
+            + [name for name, (_, target) in self.rows.items() for _ in target]
+        )
 
 
 class DryingObjective:
@@ -87,10 +93,16 @@ class DryingObjective:
         """By board, window and field."""
         if self._last is None or self._last[0] is not weights:
             pairs, sizes = iter(self.window_weights(weights)), self.windows[0].sizes
-            self._last = weights, [
-                [[Tangent(own, sizes, inputs) for own in next(pairs).reshape(2, -1)] for inputs in part.block.inputs]
-                for part in self.parts
-            ]
+            self._last = (
+                weights,
+                [
+                    [
+                        [Tangent(own, sizes, inputs) for own in next(pairs).reshape(2, -1)]
+                        for inputs in part.block.inputs
+                    ]
+                    for part in self.parts
+                ],
+            )
         return self._last[1]
 
     def outputs(self, weights: Array) -> list[Array]:

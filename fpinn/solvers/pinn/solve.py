@@ -30,7 +30,13 @@ def require_few_steps(case: Case) -> None:
 
 
 def solve_networks(
-    case: Case, tolerance: float, training: Training, seed: int, trainer: Trainer, splits: Splits | None = None, horizon: float | None = None
+    case: Case,
+    tolerance: float,
+    training: Training,
+    seed: int,
+    trainer: Trainer,
+    splits: Splits | None = None,
+    horizon: float | None = None,
 ) -> Solution:
     """Train until the check passes. A pass that misses is followed by one with finer grids and a tighter goal."""
     control, rng = trainer.control, np.random.default_rng(seed)

@@ -6,7 +6,7 @@ from typing import Any
 from fpinn.core.arrays import Array, Tensor
 from fpinn.core.backend import DTYPE, keras
 from fpinn.core.model import ResidualModel
-from fpinn.core.networks import assign, dense_stack
+from fpinn.core.networks import assign, call, dense_stack
 from fpinn.equations import FIELDS
 from fpinn.solvers.pinn.block import OWN_TERMS
 
@@ -42,7 +42,8 @@ class DryingModel(ResidualModel):
     def residuals(self) -> dict[str, Tensor]:
         objective, networks = self.objective, iter(self.networks)
         outputs = [
-            objective.shaped(part, [next(networks)(inputs) for inputs in part.block.inputs]) for part in objective.parts
+            objective.shaped(part, [call(next(networks), inputs) for inputs in part.block.inputs])
+            for part in objective.parts
         ]
         return objective.named(outputs, objective.parts)
 

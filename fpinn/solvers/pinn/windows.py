@@ -63,7 +63,9 @@ class Window:
         outputs = np.empty((len(inputs), 2))
         for first in range(0, len(inputs), BATCH):
             for field, weights in enumerate(self.weights.reshape(2, -1)):
-                outputs[first : first + BATCH, field] = Tangent(weights, self.sizes, inputs[first : first + BATCH]).values
+                outputs[first : first + BATCH, field] = Tangent(
+                    weights, self.sizes, inputs[first : first + BATCH]
+                ).values
         return outputs * self.scale * (1 if self.soft else (inputs[:, :1] + 1) / 2)
 
     def on_grid(self, grids: Sequence[Grid], s: Array, positions: Sequence[Array]) -> Array:
