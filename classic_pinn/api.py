@@ -1,7 +1,6 @@
 """Solving a problem."""
 
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import nullcontext
 from dataclasses import asdict, replace
 from pathlib import Path
 
@@ -14,7 +13,6 @@ from classic_pinn.training import FRESH, Errors, Training
 from fpinn.core.control import Callback, Control
 from fpinn.core.errors import require_range
 from fpinn.core.figures import Figure
-from fpinn.core.folder import RunFolder
 from fpinn.core.training import Trainer
 
 SAVING_SECONDS = 6.0
@@ -52,10 +50,9 @@ def solve(
     # Equations are code, so what identifies a job is what they compute for its first weights and points.
     first = {name: f"{value:.8e}" for name, value in training.rms(training.batches).items()} if out else None
     job = [first, training.loss_weights, asdict(replace(settings, network=None)), seed]
-    with control.catching_signals(), RunFolder(out, job, overwrite, resume) if out else nullcontext() as folder:
+    with control.running(out, job, overwrite, resume) as folder:
         if folder and folder.finished:
             return load(folder.path)
-        control.checkpoints = folder.checkpoints if folder else None
         reason = training.run(trainer, errors)
         trained, fresh = training.rms(training.batches), training.rms(training.draw(FRESH))
         within = training.worst(fresh) <= settings.tolerance and reason != "non_finite"

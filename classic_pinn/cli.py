@@ -21,6 +21,7 @@ from fpinn.core.terminal import (
     plain_errors,
     progress_bar,
     remaining,
+    warn_unless_converged,
 )
 
 app = application("Four flow and heat benchmarks, solved by physics-informed networks.")
@@ -58,8 +59,9 @@ def predict(
 ) -> None:
     """Print the fields at points, as CSV."""
     from fpinn.core.cells import naming
+    from fpinn.core.csv_out import print_numbers
     from fpinn.core.folder import read_summary
-    from fpinn.core.points import print_numbers, read_points
+    from fpinn.core.points import read_points
 
     with plain_errors():
         read_summary(folder)  # Refuses a wrong folder before TensorFlow starts.
@@ -67,4 +69,5 @@ def predict(
         table = read_points(points, solution.region.coordinates)
         with naming(points):
             values = solution.predict(**table)
+        warn_unless_converged(solution.status)
         print_numbers(values, sys.stdout)

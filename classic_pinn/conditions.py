@@ -220,7 +220,7 @@ class Mean(Term):
 
 @dataclass(frozen=True, eq=False)
 class Data(Term):
-    """Measured values of a field: a DataFrame or mapping with a column for each coordinate and one named as the field."""
+    """Measured values of a field: a DataFrame or mapping with columns named as the coordinates and the field."""
 
     field: str
     table: Mapping[str, Any]

@@ -33,7 +33,7 @@ class Domain(ABC):
 
     @abstractmethod
     def on_side(self, side: str, unit: Array) -> tuple[Array, Array]:
-        """Points and outward normals, from uniform numbers with a column fewer than the coordinates. NaN if cut away."""
+        """Points and outward normals, from uniform numbers with one column fewer than them. NaN if cut away."""
 
     @abstractmethod
     def plain(self) -> dict[str, Any]:
@@ -120,7 +120,7 @@ class Disc(Domain):
 
 
 class Polygon(Domain):
-    """Vertices in either direction. Side k runs from vertex k to the next; sides that share a name are selected together."""
+    """Vertices in either direction. Side k starts at vertex k. Sides that share a name are selected together."""
 
     def __init__(
         self,

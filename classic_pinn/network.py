@@ -73,9 +73,8 @@ class Network:
         rng: np.random.Generator,
     ) -> None:
         self.encoding, self.encoder = encoding, _encoder(region, encoding)
-        self._sources = np.repeat(
-            *zip(*((k, 1 + (name in encoding.periodic)) for k, name in enumerate(region.coordinates)))
-        )
+        features = [2 if name in encoding.periodic else 1 for name in region.coordinates]
+        self._sources = np.repeat(range(len(features)), features)
         """The coordinate behind each feature."""
         width, count = self.encoder.output.shape[1], len(survey.scales)
         if callable(shape):

@@ -85,8 +85,8 @@ class CollocationModel(ResidualModel):
             count = objective.counts[name]
             size = min(count, max(8, round(objective.batch_size * count / max(objective.counts.values()))))
             # A stateless draw depends only on the seed and the step, so it survives XLA and resuming.
-            seed = tf.stack([tf.constant(objective.seed * 1009 + index, "int64"), self.steps_taken])
-            rows = tf.random.stateless_uniform([size], seed, 0, count, "int64") if size < count else tf.range(count)
+            seed = tf.stack([tf.constant(objective.seed * 1009 + index, "int64"), self.steps_taken.value])
+            rows = tf.random.stateless_uniform([size], seed, 0, count, tf.int64) if size < count else tf.range(count)
             batch = {key: tf.gather(tf.constant(value, DTYPE), rows) for key, value in objective.batches[name].items()}
             found[name] = objective.factors[name] * float(np.sqrt(count / size)) * term(batch)
         return found

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -17,11 +18,11 @@ from classic_pinn.state import Request, State
 from fpinn.core.arrays import Array, Tensor
 from fpinn.core.backend import DTYPE, keras, tf
 from fpinn.core.control import REMEDIES
+from fpinn.core.csv_out import write_table
 from fpinn.core.errors import InputError, require_choice
 from fpinn.core.figures import Figure, colour_map, finish, loss_figure, panels
 from fpinn.core.folder import read_summary
 from fpinn.core.page import Section, aligned, render
-from fpinn.core.points import write_table
 
 CHUNK = 20_000
 GAP = 10.0
@@ -89,7 +90,11 @@ class Solution:
     ) -> tuple[dict[str, Array], Array]:
         """A function on an even grid of the coordinates that are not fixed, with NaN outside the domain."""
         names = self.region.coordinates
-        axes = {name: np.linspace(*ends, count) for name, ends in zip(names, self.region.bounds.T) if name not in fixed}
+        axes = {
+            name: np.linspace(low, high, count)
+            for name, (low, high) in zip(names, self.region.bounds.T)
+            if name not in fixed
+        }
         grid = dict(zip(axes, np.meshgrid(*axes.values(), indexing="ij")))
         points = np.stack(np.broadcast_arrays(*((grid | fixed)[name] for name in names)), axis=-1)
         inside = self.region.contains(points.reshape(-1, len(names))).reshape(points.shape[:-1])
@@ -98,7 +103,7 @@ class Solution:
         return axes, values
 
     def plot(self, **fixed: float) -> Figure:
-        """Each field over at most two coordinates. By default time is at its end and a third coordinate at its middle."""
+        """Each field over at most two coordinates. By default time is at its end and a third axis at its middle."""
         for name in fixed:
             require_choice("coordinate", name, self.region.coordinates)
         for name, (low, high) in reversed(list(zip(self.region.coordinates, self.region.bounds.T))):
@@ -107,13 +112,14 @@ class Solution:
         title = ", ".join(f"{name} = {value:g}" for name, value in fixed.items())
         canvas, all_axes = panels(1, len(self.fields), size=(4.6, 3.5))
         for axes, name in zip(all_axes, self.fields):
-            grid, values = self.section(lambda s, name=name: s[name], 101, **fixed)  # type: ignore[misc]
-            if len(grid) == 1:
-                axes.plot(*grid.values(), values)
-                finish(axes, *grid, name, title)  # type: ignore[call-arg]
+            grid, values = self.section(itemgetter(name), 101, **fixed)
+            x, *y = grid
+            if y:
+                colour_map(axes, grid[x], grid[y[0]], values, name)
+                axes.set(xlabel=x, ylabel=y[0], title=title)
             else:
-                colour_map(axes, *grid.values(), values, name)  # type: ignore[call-arg]
-                axes.set(**dict(zip(("xlabel", "ylabel"), grid)), title=title)
+                axes.plot(grid[x], values)
+                finish(axes, x, name, title)
         return canvas
 
     def plot_history(self) -> Figure:

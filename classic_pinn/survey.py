@@ -35,6 +35,8 @@ class Survey:
             at_zero = probes[name].run(np.zeros(count), np.zeros(count))[0]
             if term.fixes() in problem.fields:
                 stated[problem.fields.index(term.fixes())].append(-at_zero[0][np.isfinite(at_zero[0])])
+        for probe in probes.values():
+            probe.require_traceable()
         requests = {name: probe.requests for name, probe in probes.items()}
         _require_all_used(problem, probes)
         values = [np.concatenate([*own, []]) for own in stated]
@@ -114,6 +116,20 @@ class _Probe:
             for request, slope in zip(made, in_fields):
                 row[request.field] += 0 if slope is None else _rms(slope.numpy() * self._unit(request)) ** 2
         return np.array(residuals), np.sqrt(slopes)
+
+    def require_traceable(self) -> None:
+        """NumPy calls and Python branches work on the dry run's tensors, but lose the gradient and fail in a graph."""
+
+        def residuals(given: dict[str, Tensor]) -> list[Tensor]:
+            return self.problem.residuals(self.name, self.problem.state(given, lambda _: given["points"][:, 0]))
+
+        try:
+            tf.function(residuals, autograph=False).get_concrete_function(self.given)
+        except (NotImplementedError, TypeError, AttributeError) as error:
+            raise InputError(
+                f"'{self.name}': it must be made of tensor operations. Use classic_pinn.sin and the like in place of "
+                "NumPy's or math's functions, and tf.where in place of `if`."
+            ) from error
 
     def sizes(self, offsets: Array, scales: Array) -> tuple[Array, Array]:
         """The RMS of the residuals for uniform fields, and their slopes for fields that vary."""

@@ -148,7 +148,7 @@ class Training:
                 return "converged", weights
             if len(scores) > PATIENCE and min(scores) > 0.8 * min(scores[:-PATIENCE]):
                 return "stalled", best
-            if self._data and settled and misfit > 3 * self.worst(trained) and score > 0.7 * scores[-2]:
+            if self._data and settled and misfit > self.worst(trained) and score > 0.7 * scores[-2]:
                 # The fields are bending to follow noise. Trust the data less, so that the equations hold.
                 self.loss_weights |= {name: self.loss_weights[name] / 30 for name in self._data}
             if settings.refine:

@@ -1,14 +1,13 @@
 """Solving a case, and opening a saved run."""
 
+import math
 from collections.abc import Sequence
-from contextlib import nullcontext
 from dataclasses import asdict
 from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 from fpinn.core.control import Callback, Control
-from fpinn.core.folder import RunFolder
 from fpinn.inputs.case import Case
 from fpinn.inputs.case_file import load_case
 from fpinn.inputs.measurement_table import read_measurements
@@ -37,7 +36,7 @@ def describe_job(
     case: Case, method: str, tolerance: float, seed: int, training: Training, data: Measurements | None
 ) -> Any:
     """Everything that decides a run's result."""
-    return [case.plain(), method, tolerance, seed, asdict(training), data and data.identity()]
+    return [case.filled().plain(), method, tolerance, seed, asdict(training), data and data.identity()]
 
 
 def solve(
@@ -73,19 +72,27 @@ def solve(
     check_request(case, method, tolerance, seed, training)
     readings = None if data is None else as_data(data, case)
     job = describe_job(case, method, tolerance, seed, training, readings) if out else None
-    with control.catching_signals(), RunFolder(out, job, overwrite, resume) if out else nullcontext() as folder:
-        if folder:
-            if folder.finished:
-                return load(folder.path)
-            control.checkpoints = folder.checkpoints
-            if method == "pinn":
-                # Saving needs Keras in any case, and its start-up must count against the limit before training does.
-                import_module("fpinn.core.backend")
+    with control.running(out, job, overwrite, resume) as folder:
+        if folder and folder.finished:
+            return load(folder.path)
+        if folder and method == "pinn":
+            # Saving needs Keras in any case, and its start-up must count against the limit before training does.
+            import_module("fpinn.core.backend")
         result = Result.of(run_method(case, method, tolerance, seed, training, readings, control))
+        if folder and folder.resumes_a_result and method != "pinn" and result.status != "converged":
+            # A classical method starts again, so it may have got less far than the last attempt.
+            earlier = load(folder.path)
+            if _merit(earlier) > _merit(result):
+                return earlier
         if folder:
             result.write(folder.draft)
             folder.publish(result.summary())
     return result
+
+
+def _merit(result: Result) -> tuple[float, float]:
+    error = max(result.error.values())
+    return -math.inf if math.isnan(error) else -error, result.hours
 
 
 def load(folder: str | Path) -> Result:

@@ -21,6 +21,7 @@ from fpinn.core.terminal import (
     progress_bar,
     remaining,
     show,
+    warn_unless_converged,
 )
 
 app = application("Fractional heat and moisture transfer in drying wood.")
@@ -121,15 +122,15 @@ def predict(
 ) -> None:
     """Print moisture and temperature at points, as CSV."""
     from fpinn.core.cells import naming
-    from fpinn.core.points import print_numbers, read_points
+    from fpinn.core.csv_out import print_numbers
+    from fpinn.core.points import read_points
 
     with plain_errors():
         result = fpinn.load(folder)
         table = read_points(points, result.coordinates)
         with naming(points):
             values = result.predict(**table)
-        if result.status != "converged":
-            show(f"Warning: this run ended as '{result.status}', without confirming its tolerance.", error=True)
+        warn_unless_converged(result.status)
         print_numbers(values, sys.stdout)
 
 
@@ -157,14 +158,14 @@ def fit(
 ) -> None:
     """Fit the model to measurements, with intervals and a comparison against simpler models."""
     with plain_errors(), progress_bar() as bar:
-        count, masses = len(files) // 2, dry_mass or [None]
+        count, masses = len(files) // 2, dry_mass or [""]
         if len(files) % 2 or len(masses) not in (1, count):
             raise InputError(
                 "Give a case file and a data file for each experiment, and one --dry-mass or one for each."
             )
         cases = [fpinn.load_case(path) for path in files[::2]]
         data = [
-            _read(path, case, masses[index % len(masses)], column, basis, date_order, start, decimal, sheet)
+            _read(path, case, masses[index % len(masses)] or None, column, basis, date_order, start, decimal, sheet)
             for index, (path, case) in enumerate(zip(files[1::2], cases))
         ]
         result = fpinn.fit(

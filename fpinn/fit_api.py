@@ -1,7 +1,7 @@
 """Fitting a case to measurements."""
 
+import math
 from collections.abc import Mapping, Sequence
-from contextlib import nullcontext
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -9,7 +9,6 @@ from typing import Any
 from fpinn.api import CaseLike, DataLike, as_case, as_data, describe_job
 from fpinn.core.control import Callback, Control
 from fpinn.core.errors import InputError, require_choice
-from fpinn.core.folder import RunFolder
 from fpinn.fitting.fit import require_enough, run_fit
 from fpinn.fitting.least_squares import Experiment
 from fpinn.fitting.unknowns import Unknowns
@@ -19,6 +18,10 @@ from fpinn.solvers.pinn.settings import Training
 
 FINISHING_SECONDS = 4.0
 """The part of `max_seconds` that is kept for the intervals and the report."""
+
+
+def _listed(given: Any) -> list[Any]:
+    return list(given) if isinstance(given, list | tuple) else [given]
 
 
 def fit(
@@ -48,26 +51,25 @@ def fit(
     """
     control = Control(max_seconds, callbacks, reserve=FINISHING_SECONDS)
     require_choice("method", method, ("spectral", "pinn"))
-    cases, sources = ([*own] if isinstance(own, list | tuple) else [own] for own in (case, data))
+    cases, sources = _listed(case), _listed(data)
     if len(cases) != len(sources) or not cases:
         raise InputError("Give one set of measurements for each case.")
     experiments = [Experiment(own, as_data(source, own)) for own, source in zip(map(as_case, cases), sources)]
     for own in experiments:
         check_request(own.case, method, tolerance, seed, Training())
-    free = Unknowns.named(
-        [unknowns] if isinstance(unknowns, str) else unknowns, [own.case for own in experiments], bounds or {}
-    )
+    free = Unknowns.named(_listed(unknowns), [own.case for own in experiments], bounds or {})
     require_enough(experiments, free)
     job = [
         [describe_job(own.case, method, tolerance, seed, Training(), own.data) for own in experiments],
         unknowns,
         bounds,
     ]
-    with control.catching_signals(), RunFolder(out, job, overwrite, resume) if out else nullcontext() as folder:
-        if folder:
-            control.checkpoints = folder.checkpoints
-            if method == "pinn":
-                import_module("fpinn.core.backend")
+    with control.running(out, job, overwrite, resume) as folder:
+        if folder and folder.finished:
+            # The folder has the answer already. It is computed again only to be returned, and nothing is written.
+            control.limit, folder = math.inf, None
+        if folder and method == "pinn":
+            import_module("fpinn.core.backend")
         with threads_for(experiments[0].case if method == "spectral" else None):
             result = FitResult(**vars(run_fit(experiments, free, method, tolerance, seed, control)))
         if folder:

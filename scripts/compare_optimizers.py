@@ -10,6 +10,7 @@ from pathlib import Path
 import classic_pinn as cp
 import fpinn
 from classic_pinn.benchmarks import NAMES
+from fpinn.core.folder import RunFolder
 
 
 def entry(problem: str, seed: int):
@@ -27,17 +28,16 @@ def main() -> None:
     parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2])
     parser.add_argument("--rates", type=float, nargs="+", default=[3e-4, 1e-3, 3e-3, 1e-2, 3e-2, 1e-1])
     parser.add_argument("--optimizers", nargs="+", default=["adam", "nadam", "sgd", "rmsprop"])
+    parser.add_argument("--overwrite", action="store_true")
     options = parser.parse_args()
     try:
-        contest = fpinn.compare_optimizers(
-            lambda seed: entry(options.problem, seed), options.epochs, options.seeds, options.rates, options.optimizers
-        )
+        with RunFolder(options.out, vars(options), options.overwrite) as folder:
+            budget = options.epochs, options.seeds, options.rates, options.optimizers
+            contest = fpinn.compare_optimizers(lambda seed: entry(options.problem, seed), *budget)
+            contest.write(folder.draft)
+            folder.publish({"kind": "optimizer comparison", "status": "converged"})
     except fpinn.InputError as error:
         parser.error(str(error))
-    options.out.mkdir(parents=True, exist_ok=True)
-    contest.runs.to_csv(options.out / "runs.csv", index=False)
-    contest.history.to_csv(options.out / "history.csv", index=False)
-    contest.plot().savefig(options.out / "optimizers.png")
     print(contest)
 
 

@@ -155,7 +155,7 @@ def test_too_few_points_are_flagged_and_refinement_cures_them():
     few = replace(DIRECT, interior=16, boundary=16, gauss_newton=40, refine=False, tolerance=1e-3)
     solution = cp.solve(problem, few)
     assert solution.status != "converged"
-    assert solution.residuals["gap"].all()
+    assert solution.residuals["gap"]["poisson"]
     assert "Far larger on fresh points" in repr(solution)
     refined = cp.solve(problem, replace(few, refine=True, gauss_newton=300))
     assert len(refined.points["poisson"]) > 16

@@ -131,12 +131,12 @@ def test_killed_and_stopped_in_every_stage_it_ends_where_an_undisturbed_run_does
     calm, rough = fpinn.load(tmp_path / "calm"), fpinn.load(tmp_path / "rough")
     pd.testing.assert_frame_equal(calm.history.drop(columns="seconds"), rough.history.drop(columns="seconds"))
     np.testing.assert_array_equal(calm.field_table(), rough.field_table())
-    assert not (tmp_path / "rough" / ".work").exists()
+    assert not (tmp_path / "rough" / ".fpinn-work").exists()
 
 
 def test_a_damaged_checkpoint_is_named(tmp_path, slab):
     fpinn.solve(slab, tmp_path, training=NO_KERAS, callbacks=[lambda now: now.iteration == 2])
-    (tmp_path / ".work" / "checkpoints" / "0001.npz").write_bytes(b"junk")
+    (tmp_path / ".fpinn-work" / "checkpoints" / "0001.npz").write_bytes(b"junk")
     with pytest.raises(fpinn.InputError, match="checkpoint is damaged"):
         fpinn.solve(slab, tmp_path, training=NO_KERAS, resume=True)
 
@@ -156,7 +156,7 @@ def test_ctrl_c_in_a_classical_run_saves_what_there_is(tmp_path, slab):
         tmp_path / "run",
     ]
     with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
-        while process.poll() is None and not (tmp_path / "run" / ".work" / "job").exists():
+        while process.poll() is None and not (tmp_path / "run" / ".fpinn-work" / "job").exists():
             time.sleep(0.05)
         process.send_signal(signal.SIGINT)
         assert b"interrupted" in process.communicate()[0]

@@ -48,7 +48,8 @@ def test_help_bad_input_and_classical_methods_never_import_tensorflow(tmp_path):
                 return end.code
         assert run(fpinn.cli.app, "--help") == run(classic_pinn.cli.app, "--help") == 0
         assert "numpy" not in sys.modules
-        assert run(fpinn.cli.app, "solve", data, "--out", out) == run(classic_pinn.cli.app, "run", "x", "--out", out) == 2
+        assert run(fpinn.cli.app, "solve", data, "--out", out) == 2
+        assert run(classic_pinn.cli.app, "run", "x", "--out", out) == 2
         assert run(fpinn.cli.app, "solve", case, "--out", out, "--method", "fdm") == 0
         assert run(fpinn.cli.app, "fit", case, data, "--out", out, "--unknown", "alpha", "--overwrite") == 0
         print("tensorflow" in sys.modules)

@@ -79,4 +79,4 @@ def test_a_dask_cluster_matches_local_runs_and_survives_a_lost_worker(tmp_path, 
                 worker.wait()
     assert remote.status == "converged"
     pd.testing.assert_frame_equal(local.table.drop(columns="seconds"), remote.table.drop(columns="seconds"))
-    pd.testing.assert_frame_equal(local.curves(), remote.curves())
+    pd.testing.assert_frame_equal(local.curves, remote.curves)

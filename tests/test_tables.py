@@ -152,11 +152,13 @@ def schedule(tmp_path, text, target=None):
 
 def test_an_operators_table_in_fahrenheit_and_inches_equals_the_metric_case(tmp_path):
     (tmp_path / "steps.csv").write_text(
-        "Kiln 2: schedule for 4/4 stock\n\nStep,Moisture content (%),Dry-bulb (°F),Wet-bulb (°F),Depression (°F),RH (%),EMC (%),Time (h)\n"
+        "Kiln 2: schedule for 4/4 stock\n\n"
+        "Step,Moisture content (%),Dry-bulb (°F),Wet-bulb (°F),Depression (°F),RH (%),EMC (%),Time (h)\n"
         "1,Above 50,122,113,9,75,12.5,\n2,50 to 35,140,122,18,58,8.7,\n3,35-15,158,131,27,47,6.5,\n"
         "4,15 to final,176,131,45,30,3.8,\n5,Condition,176,167,9,81,12,6\n"
     )
-    head = '[board]\nthickness = "1 in"\n[material]\nspecies = "aspen"\n[initial]\ntemperature = "68 F"\nmoisture = "70 %"\n'
+    head = '[board]\nthickness = "1 in"\n[material]\nspecies = "aspen"\n'
+    head += '[initial]\ntemperature = "68 F"\nmoisture = "70 %"\n'
     (tmp_path / "case.toml").write_text(
         f'target_moisture = "7 %"\nschedule = "steps.csv"\n{head}[surface]\nair_speed = "400 ft/min"'
     )
@@ -192,7 +194,8 @@ def test_schedule_forms(tmp_path, text):
 def test_a_logged_climate_ramps_between_readings_and_bridges_gaps(tmp_path):
     steps = schedule(
         tmp_path,
-        "Timestamp,Temp (°C),RH (%)\n2026-05-01 23:00,10,80\n2026-05-02 00:00,,\n2026-05-02 01:00,14,70\n2026-05-02 02:00,15,60",
+        "Timestamp,Temp (°C),RH (%)\n2026-05-01 23:00,10,80\n2026-05-02 00:00,,\n"
+        "2026-05-02 01:00,14,70\n2026-05-02 02:00,15,60",
     )
     assert sum(step.duration for step in steps) == pytest.approx(3 * 3600)
     assert [(step.dry_bulb, bool(step.ramp)) for step in steps] == [(10, False), (14, True), (15, True)]

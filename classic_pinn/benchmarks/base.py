@@ -37,7 +37,9 @@ class Benchmark:
 def fresh_points(problem: Problem, count: int = 4000) -> Array:
     """Independent random points, unlike the evenly spread ones of training."""
     region = problem.region
-    points = np.random.default_rng(2021).uniform(*region.bounds, (2 * count, len(region.coordinates)))
+    points = np.random.default_rng(2021).uniform(
+        region.bounds[0], region.bounds[1], (2 * count, len(region.coordinates))
+    )
     return points[region.contains(points)][:count]
 
 

@@ -1,5 +1,7 @@
 """Potential flow past a cylinder. The exact potential is given on the rectangle, and nowhere inside."""
 
+from operator import itemgetter
+
 import numpy as np
 
 import classic_pinn as cp
@@ -49,7 +51,7 @@ def errors(solution: cp.Solution) -> dict[str, float]:
 
 
 def figures(solution: cp.Solution) -> dict[str, Figure]:
-    (grid, phi), (_, u), (_, v) = (solution.section(lambda s, name=name: s[name]) for name in ("phi", "phi_x", "phi_y"))  # type: ignore[misc]
+    (grid, phi), (_, u), (_, v) = (solution.section(itemgetter(name)) for name in ("phi", "phi_x", "phi_y"))
     x, y = grid.values()
     flow, (samples, potential, streamlines, velocity) = panels(2, 2, size=(5, 3.1))
     for name, points in solution.points.items():

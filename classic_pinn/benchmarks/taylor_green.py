@@ -1,6 +1,7 @@
 """The decaying Taylor–Green vortex: Navier–Stokes on a periodic square, from its initial velocity alone."""
 
 from math import pi
+from operator import itemgetter
 
 import numpy as np
 
@@ -69,7 +70,7 @@ def figures(solution: cp.Solution) -> dict[str, Figure]:
     levels: dict[str, Array] = {}
     for row, time in zip(axes.reshape(3, 5), (1, 3, 5)):
         grid, vorticity = solution.section(lambda s: s.v_x - s.u_y, 49, t=time)
-        shown = {name: solution.section(lambda s, name=name: s[name], 49, t=time)[1] for name in "uvp"}  # type: ignore[misc]
+        shown = {name: solution.section(itemgetter(name), 49, t=time)[1] for name in "uvp"}
         shown |= {"stream function": stream_function(vorticity), "vorticity": vorticity}
         for own, (name, values) in zip(row, shown.items()):
             scale = levels.setdefault(name, np.linspace(-1.02, 1.02, 17) * np.abs(values).max())

@@ -2,11 +2,13 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from fpinn.core.arrays import Array
+from fpinn.core.csv_out import write_table
 from fpinn.core.descent import OPTIMIZERS, Descent
 from fpinn.core.figures import Figure, finish, panels
 from fpinn.core.gauss_newton import GaussNewton
@@ -49,6 +51,11 @@ class Contest:
                     own.loglog(run[x], run[y].where(run[y] < 1e6), f"C{index}", lw=1, alpha=0.8, label=label)
             finish(own, names[x], names[y])
         return canvas
+
+    def write(self, folder: Path) -> None:
+        write_table(self.runs, folder / "runs.csv")
+        write_table(self.history, folder / "history.csv")
+        self.plot().savefig(folder / "optimizers.png")
 
     def __repr__(self) -> str:
         return self.table.to_string(index=False, na_rep="-", float_format="{:.3g}".format)

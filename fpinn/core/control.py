@@ -5,11 +5,12 @@ import signal
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from fpinn.core.errors import require_range
+from fpinn.core.folder import RunFolder
 
 REMEDIES = {
     "converged": "",
@@ -46,13 +47,12 @@ class Control:
         self,
         max_seconds: float | None = None,
         callbacks: Sequence[Callback] = (),
-        started: float | None = None,
         reserve: float = 0.0,
     ) -> None:
         """`reserve` is the part of `max_seconds` to keep for checking and saving the result."""
         if max_seconds is not None:
             require_range("max_seconds", max_seconds, 1e-3, math.inf)
-        self.started = time.monotonic() if started is None else started
+        self.started = time.monotonic()
         self.limit = math.inf if max_seconds is None else max_seconds - reserve
         self.callbacks = list(callbacks)
         self.checkpoints: Path | None = None
@@ -74,7 +74,14 @@ class Control:
                 self._stop = self._stop or "callback"
 
     @contextmanager
-    def catching_signals(self) -> Iterator[None]:
+    def running(self, out: str | Path | None, job: object, overwrite: bool, resume: bool) -> Iterator[RunFolder | None]:
+        """Catch signals, and claim the run folder if there is one."""
+        with self._catching_signals(), RunFolder(out, job, overwrite, resume) if out else nullcontext() as folder:
+            self.checkpoints = folder.checkpoints if folder else None
+            yield folder
+
+    @contextmanager
+    def _catching_signals(self) -> Iterator[None]:
         """Turn the first Ctrl-C or SIGTERM into a request to stop. A second Ctrl-C acts as usual."""
         numbers = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
 

@@ -1,6 +1,6 @@
 """Run folders: one writer at a time, nothing half-written, and nothing of the user's deleted.
 
-A run works in `.work/` inside its folder. Finished files move out of it, and `summary.json` is the last to move.
+A run works in `.fpinn-work/` inside its folder. Finished files move out of it, and `summary.json` is the last to move.
 The summary lists the run's files with their checksums, so a reader can tell damage and a writer knows what is ours.
 """
 
@@ -22,7 +22,7 @@ from fpinn.core.errors import InputError
 
 FORMAT_VERSION = 1
 SUMMARY = "summary.json"
-WORK = ".work"
+WORK = ".fpinn-work"
 RESUMABLE = ("time_limit", "interrupted", "callback")
 
 
@@ -144,6 +144,10 @@ class RunFolder:
         self._keep_work = False
         self._published = self.finished
 
+    @property
+    def resumes_a_result(self) -> bool:
+        return self.resume and self._previous.get("job") == self.job
+
     def keep_claim(self) -> None:
         """For a job that stores finished parts in the folder: it stays marked as ours even if the job fails."""
         (self.checkpoints / "parts").touch()
@@ -156,7 +160,10 @@ class RunFolder:
         text = json.dumps(_plain({**record, "job": self.job, "files": files}), indent=2, ensure_ascii=False)
         with atomic_write(self.draft / SUMMARY) as file:
             file.write(text.encode() + b"\n")
-        # From here on files only move, which needs no free space.
+        # From here on files only move, which needs no free space. A user's file with one of our names moves aside.
+        for name in files.keys() - self._previous.get("files", {}).keys():
+            if (self.path / name).exists() and self._previous:
+                (self.path / name).replace(self.path / f"{name}.{checksum(self.path / name)[:8]}.kept")
         (self.path / SUMMARY).unlink(missing_ok=True)
         for name in self._previous.get("files", {}):
             (self.path / name).unlink(missing_ok=True)

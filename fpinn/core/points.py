@@ -1,16 +1,13 @@
-"""Points to predict at, from a table; and tables of results as CSV."""
+"""Points to predict at, from a table."""
 
 import re
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TextIO
 
 import numpy as np
 import pandas as pd
 
 from fpinn.core.cells import Cells, naming
-
-ROWS_AT_ONCE = 100_000
 
 
 def read_points(path: Path, names: Sequence[str]) -> pd.DataFrame:
@@ -31,22 +28,3 @@ def read_points(path: Path, names: Sequence[str]) -> pd.DataFrame:
             for row in table.cells.index[np.isnan(points[name]) | (after != "")][:1]:
                 raise table.fail(column, row, "is not a plain number.")
         return pd.DataFrame(points)
-
-
-def print_numbers(frame: pd.DataFrame, stream: TextIO) -> None:
-    """CSV at full precision, several times faster than `to_csv`."""
-    stream.write(",".join(frame.columns) + "\n")
-    line = ",".join(["%r"] * frame.shape[1]) + "\n"
-    for first in range(0, len(frame), ROWS_AT_ONCE):
-        part = frame.iloc[first : first + ROWS_AT_ONCE].to_numpy(float)
-        stream.write(line * len(part) % tuple(part.ravel().tolist()))
-
-
-def write_table(frame: pd.DataFrame, path: Path) -> None:
-    """CSV in which text stays text: a spreadsheet would run a cell that starts like a formula."""
-
-    def inert(cell: object) -> object:
-        return f"'{cell}" if isinstance(cell, str) and cell.lstrip(" ")[:1] in tuple("=+-@\t\r") else cell
-
-    texts = {name: frame[name].map(inert) for name in frame.select_dtypes(exclude="number")}
-    frame.assign(**texts).rename(columns=inert).to_csv(path, index=False, float_format="%.10g")

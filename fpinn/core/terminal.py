@@ -60,6 +60,11 @@ def plain_errors() -> Iterator[None]:
         raise typer.Exit(2) from None
 
 
+def warn_unless_converged(status: str) -> None:
+    if status != "converged":
+        show(f"Warning: this run ended as '{status}', without confirming its tolerance.", error=True)
+
+
 def conclude(text: str, folder: Path, status: str) -> None:
     show(f"{text}\nSaved in {folder}")
     raise typer.Exit(0 if status == "converged" else 3)

@@ -69,7 +69,7 @@ def ordinary_model(model: Model, at: Array) -> tuple[Model, Array, str]:
 
 def _curve(name: str, experiments: Sequence[Experiment], kept: Array) -> Rival | None:
     """Curves know nothing of boards or air, so each experiment gets its own constants."""
-    fitted, forecast, parameters = [], [], {}
+    fitted, forecast, parameters = list[Array](), list[Array](), dict[str, float]()
     for number, (own, early) in enumerate(
         zip(experiments, np.split(kept, np.cumsum([len(e.data) for e in experiments]))), 1
     ):

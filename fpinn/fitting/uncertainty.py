@@ -35,7 +35,7 @@ def assess(model: Model, at: Array) -> Uncertainty:
     slopes, residual = model.slopes(at, central=True) / noise[:, None], residual / noise
     count, warnings = len(residual), []
 
-    effective, memory = count, serial_correlation(model, residual)
+    effective, memory = float(count), serial_correlation(model, residual)
     if memory > 2.6 / np.sqrt(count):
         # The residuals of a fit are less correlated than the errors behind them; this undoes the leading bias.
         memory = min(memory + (1 + len(at)) * (1 + 2 * memory) / count, 0.999)

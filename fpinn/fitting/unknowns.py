@@ -161,7 +161,7 @@ def _present(case: Case, name: str) -> float:
     return wood.thermogradient(moisture) if name == "thermogradient" else properties.moisture_exponent(step.dry_bulb)
 
 
-def with_values(case: Case, values: Mapping[str, float | None]) -> Case:
+def with_values(case: Case, values: Mapping[str, Any]) -> Case:
     """A copy with other values in SI units. They are not checked again, because a fit does this at every trial."""
     changes: dict[str, dict[str, Any]] = {"orders": {}, "material": {}, "surface": {}}
     if case.orders.conservative:
@@ -171,7 +171,7 @@ def with_values(case: Case, values: Mapping[str, float | None]) -> Case:
         if name == "equilibrium_moisture":
             blank = dict.fromkeys(Step.rivals(name)) | {name: value}
             schedule = tuple(
-                Step.model_construct(**{key: getattr(step, key) for key in Step.model_fields} | blank)
+                Step.model_construct(None, **{key: getattr(step, key) for key in Step.model_fields} | blank)
                 for step in schedule
             )
         elif name in ("diffusivity", "diffusivity_thickness", "diffusivity_width", "conductivity"):

@@ -14,7 +14,8 @@ from fpinn.inputs.tables import Table
 _CLOCK = (
     r"(?i)(?:(?<=\dT)|(?<![\d+:]))(\d+):(\d\d)(?::(\d\d(?:[.,]\d+)?))?\s*(?:([ap])\.?m\.?)?\s*(Z|UTC|[+-]\d\d:?\d\d)?"
 )
-_DATE = r"(?i)\d{1,4}[-/.] ?\d{1,2}[-/.] ?\d{1,4}|\d[-\s.]*(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)|(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z.]*[-\s]*\d"
+_MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)"
+_DATE = rf"(?i)\d{{1,4}}[-/.] ?\d{{1,2}}[-/.] ?\d{{1,4}}|\d[-\s.]*{_MONTH}|{_MONTH}[a-z.]*[-\s]*\d"
 _EPOCH = datetime(1970, 1, 1)
 
 
@@ -102,7 +103,7 @@ def _day(text: str, order: str) -> float | None:
 def _plausible(readings: dict[str, Array], days: int) -> str:
     """The one day-month order that makes sense of the dates."""
     gaps = {name: np.diff(seconds[~np.isnan(seconds)]) for name, seconds in readings.items()}
-    if len(gaps) == 1 or np.array_equal(*gaps.values()):
+    if len(gaps) == 1 or np.array_equal(gaps["dmy"], gaps["mdy"]):
         return next(iter(gaps))
     likely = [name for name in gaps if (gaps[name] >= 0).all() or (gaps[name] <= 0).all()] or list(gaps)
     if len(likely) > 1 and np.count_nonzero(gaps["dmy"]) >= 3 * days:

@@ -128,7 +128,8 @@ class _Reader:
             self.understood.append(f"not used: {', '.join(unused)}")
         if not sum(len(part[0]) for part in parts):
             raise InputError("has no row with both a time and a reading.")
-        data = Measurements(*map(np.concatenate, zip(*parts)), source, ratio, time_unit, tuple(self.understood))  # type: ignore[call-arg]
+        times, fields, positions, values = map(np.concatenate, zip(*parts))
+        data = Measurements(times, fields, positions, values, source, ratio, time_unit, tuple(self.understood))
         if not data.times.max() > 0:
             raise InputError("has no reading after time zero.")
         return data.pick(np.concatenate(data.series()))

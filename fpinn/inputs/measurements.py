@@ -68,7 +68,7 @@ class Measurements:
             )
 
     def condensed(self) -> "Measurements":
-        """At most about `MAX_READINGS` rows, by averaging neighbours in time. Early ones, which change fast, are kept."""
+        """At most about `MAX_READINGS` rows, by averaging neighbours in time. Early ones change fast, and stay."""
         series = self.series()
         if len(self) <= MAX_READINGS:
             return self

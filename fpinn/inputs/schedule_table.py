@@ -1,6 +1,7 @@
 """Kiln schedules and logged climates from tables. The forms that are read are in docs/tables.md."""
 
 import re
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -221,7 +222,7 @@ def _logged_steps(table: Table, air: dict[str, Array], times: Array) -> list[Ste
     complete = np.flatnonzero(~np.isnan(times + air["dry_bulb"]) & humid)
     complete = complete[::-1] if len(complete) and times[complete[0]] > times[complete[-1]] else complete
     steps, instant, last = [], 0.1, -1
-    for before, index in zip(complete, complete[1:]):
+    for before, index in pairwise(complete.tolist()):
         gap = times[index] - times[before]
         if gap < 0:
             raise InputError(f"row {table.cells.index[index]}: the time goes backwards. Sort the log by time.")

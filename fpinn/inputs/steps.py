@@ -82,7 +82,8 @@ class Step(Table):
             given = next(key for key in HUMIDITY_KEYS if getattr(self, key) is not None)
             raise InputError(
                 f"{given} is impossible: air at {self.dry_bulb:.1f} °C holds at most {100 * most:.1f} % relative "
-                f"humidity ({100 * air.equilibrium_moisture(self.dry_bulb, most):.1f} % equilibrium moisture). Lower it."
+                f"humidity ({100 * air.equilibrium_moisture(self.dry_bulb, most):.1f} % equilibrium moisture). "
+                "Lower it."
             )
 
     def direction(self, mean: float, previous_target: float | None) -> int:

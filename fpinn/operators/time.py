@@ -70,7 +70,7 @@ class Panel:
     def increments(self) -> tuple[Array, Array]:
         """Quadrature of du over the panel: each point's time before the end, and its weights on the nodal values."""
         toward_end = 1 - 3.0 ** -np.arange(2, 29)
-        toward_start = 4.0 ** -np.arange(2, 8) if self.stretch else []
+        toward_start = 4.0 ** -np.arange(2, 8 if self.stretch else 2)
         s, weights = (part.ravel() for part in gauss(np.unique(np.r_[self._breaks(), toward_end, toward_start]), 7))
         lags = np.where(s > 1 - 1e-6, (1 - s) * self._slope((1 + s) / 2), 1 - self.time(s))
         return lags, weights[:, None] * self._slopes(s)

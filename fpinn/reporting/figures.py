@@ -93,7 +93,7 @@ def history_figure(run: Run) -> Figure:
 
 def figures_of(run: Run) -> dict[str, Callable[[Run], Figure]]:
     """The figures that this run can draw, by name."""
-    found = {"curve": curve_figure, "profiles": profile_figure, "maps": map_figure}
+    found: dict[str, Callable[[Run], Figure]] = {"curve": curve_figure, "profiles": profile_figure, "maps": map_figure}
     if run.solution.reference:
         found["errors"] = error_figure
     if run.method == "pinn" and run.solution.history:

@@ -7,8 +7,8 @@ import pandas as pd
 
 from fpinn.core import page
 from fpinn.core.control import REMEDIES
+from fpinn.core.csv_out import write_table
 from fpinn.core.figures import Figure, finish, panels
-from fpinn.core.points import write_table
 from fpinn.fitting import comparison
 from fpinn.fitting.fit import Fit
 from fpinn.reporting import store, text
@@ -17,7 +17,8 @@ from fpinn.reporting.sections import case_title, inputs_section
 LABELS = {"moisture_pct": "moisture (%)", "moisture_ratio": "moisture ratio", "temperature_c": "temperature (°C)"}
 COMPARISON_NOTE = (
     "RMSE is in moisture ratio (without mean moistures, relative to each quantity's range). Lower AICc is better. For "
-    f"the held-out error each model is fitted again to the first {comparison.EARLY:.0%} of the readings and predicts the rest. "
+    f"the held-out error each model is fitted again to the first {comparison.EARLY:.0%} of the readings "
+    "and predicts the rest. "
     "The curves' constants are for time in the file's own unit, or in hours for clock times."
 )
 
@@ -68,7 +69,7 @@ class FitResult(Fit):
 
     def _verdict(self) -> str:
         if self.status != "converged":
-            return f"The fit did NOT finish ({self.status}), so these values are only the best so far. {REMEDIES[self.status]}"
+            return f"The fit did NOT finish ({self.status}), so these are not final values. {REMEDIES[self.status]}"
         return comparison.verdict(self.comparison)[1]
 
     def _lines(self) -> page.Lines:

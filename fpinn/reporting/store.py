@@ -10,9 +10,9 @@ import numpy as np
 import pandas as pd
 
 from fpinn.core.arrays import Array
+from fpinn.core.csv_out import write_table
 from fpinn.core.errors import InputError
 from fpinn.core.folder import read_summary
-from fpinn.core.points import write_table
 from fpinn.core.training import StageReport
 from fpinn.inputs.case_file import load_case
 from fpinn.operators.polynomials import Stretch
@@ -22,6 +22,9 @@ from fpinn.solvers.fields import Fields, PanelFields, Timeline
 from fpinn.solvers.pinn.windows import Window, WindowFields
 from fpinn.solvers.run import Run
 from fpinn.solvers.solution import Solution
+
+DATA_FILES = ("case.toml", ".npz", ".keras")
+"""What must be intact for a run to open. Users may edit or delete the rest."""
 
 
 def write_data(run: Run, folder: Path) -> None:
@@ -82,7 +85,7 @@ def _fields(arrays: Mapping[str, Array]) -> Fields:
 
 
 def read_run(folder: Path) -> Run:
-    summary = read_summary(folder, ("case.toml", ".npz", ".keras"))
+    summary = read_summary(folder, DATA_FILES)
     if summary["kind"] not in ("drying", "fit"):
         raise InputError(f"{folder} holds a {summary['kind']} run, not a drying run.")
     case, record = load_case(folder / "case.toml"), folder / "history.csv"
@@ -99,7 +102,7 @@ def read_run(folder: Path) -> Run:
         solution = Solution(
             fields, pair(summary["error"]), summary["status"], None, history, stages, distance and pair(distance)
         )
-        details = {name: summary[name] for name in ("training", "data") if name in summary}
+        details: dict[str, Any] = {name: summary[name] for name in ("training", "data") if name in summary}
         return Run(
             case, solution, summary["method"], summary["tolerance"], summary["seed"], summary["seconds"], details
         )

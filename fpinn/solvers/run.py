@@ -105,7 +105,7 @@ class Run:
 
     @cached_property
     def curve(self) -> pd.DataFrame:
-        """Mean, core and surface values and the air over time. In a section, "surface" is the middle of the wide face."""
+        """Mean, core and surface values and the air over time. The surface is the middle of the wide face."""
         timeline = self.solution.fields.timeline
         lengths = np.diff(np.r_[timeline.starts, timeline.end])
         early = np.geomspace(1e-4, 0.3, max(0, min(30, 1000 // len(lengths))))

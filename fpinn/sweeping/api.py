@@ -2,19 +2,21 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from fpinn.api import CaseLike, as_case
+from fpinn.api import CaseLike, as_case, load
 from fpinn.core import page
 from fpinn.core.control import Callback, Control, Progress
+from fpinn.core.csv_out import write_table
 from fpinn.core.errors import InputError, require_range
 from fpinn.core.figures import Figure, finish, literal, panels
 from fpinn.core.folder import RunFolder, read_summary
-from fpinn.core.points import write_table
 from fpinn.reporting.sections import case_title
+from fpinn.reporting.store import DATA_FILES
 from fpinn.solvers.pinn.settings import Training
 from fpinn.sweeping.jobs import Job, plan, work
 from fpinn.sweeping.pools import outcomes
@@ -29,16 +31,17 @@ class SweepResult:
     status: str
     """"converged" only if every run did."""
 
+    @cached_property
     def curves(self) -> pd.DataFrame:
         """The drying curves of all finished runs, in one tidy table."""
         done = self.table[self.table["seconds"].notna()]
-        curves = {name: pd.read_csv(self.folder / name / "curve.csv") for name in done["run"]}
+        curves = {name: load(self.folder / name).curve for name in done["run"]}
         stacked = pd.concat(curves, names=["run"]).reset_index(level=0) if curves else pd.DataFrame(columns=["run"])
         return done[[*self.keys, "seed", "run"]].merge(stacked, on="run")
 
     def plot(self) -> Figure:
         canvas, (left, right) = panels(1, 2)
-        runs = self.curves().groupby("run", sort=False)
+        runs = self.curves.groupby("run", sort=False)
         for _, curve in runs:
             names = [*self.keys, *["seed"] * (self.table["seed"].nunique() > 1)]
             label = literal(", ".join(f"{key.split('.')[-1]} {curve[key].iloc[0]}" for key in names))
@@ -61,7 +64,8 @@ class SweepResult:
         return [page.Section("Curves", image=self.plot()._repr_png_()), page.Section("Runs", table=self._brief())]
 
     def __repr__(self) -> str:
-        return f"{self._brief().to_string(index=False, max_rows=60, na_rep='-', float_format='{:.4g}'.format)}\n{self._verdict()}"
+        table = self._brief().to_string(index=False, max_rows=60, na_rep="-", float_format="{:.4g}".format)
+        return f"{table}\n{self._verdict()}"
 
     def _repr_html_(self) -> str:
         return page.render("", self._verdict(), self.status == "converged", self._sections(), whole=False)
@@ -95,11 +99,12 @@ def sweep(
     require_range("workers", 1 if workers is None else workers, 1, 1024)
     jobs = plan(case, vary, method, tolerance, seeds, training)
     identity = ["sweep", case.plain(), method, tolerance, asdict(training)]
-    with control.catching_signals(), RunFolder(out, identity, overwrite, resume=not overwrite) as folder:
+    with control.running(out, identity, overwrite, resume=not overwrite) as folder:
+        assert folder
         folder.keep_claim()
         rows = {job.name: row for job in jobs if not overwrite and (row := _finished(folder.path / job.name))}
         for job, outcome in outcomes(work, [job for job in jobs if job.name not in rows], workers, scheduler, control):
-            rows[job.name] = _store(folder.path / job.name, job, outcome)
+            rows[job.name] = _store(folder.path / job.name, job, outcome, overwrite)
             control.report(Progress("runs finished:", len(rows), control.seconds, fraction=len(rows) / len(jobs)))
         missing = {"status": "not_run", "seconds": None}
         table = pd.DataFrame(
@@ -111,7 +116,7 @@ def sweep(
         result = SweepResult(table, list(vary), folder.path, status)
         sections = result._sections()
         write_table(table, folder.draft / "sweep.csv")
-        write_table(result.curves(), folder.draft / "curves.csv")
+        write_table(result.curves, folder.draft / "curves.csv")
         (folder.draft / "overlay.png").write_bytes(sections[0].image)
         html = page.render(f"Sweep: {case_title(case)}", result._verdict(), status == "converged", sections)
         (folder.draft / "report.html").write_text(html, encoding="utf-8")
@@ -128,18 +133,20 @@ def _row(summary: dict[str, Any]) -> dict[str, Any]:
 
 def _finished(path: Path) -> dict[str, Any] | None:
     try:
-        return _row(read_summary(path, (".csv", ".npz")))
+        return _row(read_summary(path, DATA_FILES))
     except InputError:
         return None
 
 
-def _store(path: Path, job: Job, outcome: Any) -> dict[str, Any]:
+def _store(path: Path, job: Job, outcome: Any, overwrite: bool) -> dict[str, Any]:
     """A run's row. A failure, of the run or of its folder, becomes a row too and stops nothing else."""
     try:
         if isinstance(outcome, BaseException):
             raise InputError(str(outcome) or type(outcome).__name__)
         summary, files = outcome
-        with RunFolder(path, job.description, overwrite=True) as folder:
+        with RunFolder(path, job.description, overwrite, resume=not overwrite) as folder:
+            if folder.finished:
+                read_summary(path, DATA_FILES)
             for name, content in files.items():
                 (folder.draft / Path(name).name).write_bytes(content)
             folder.publish(summary)

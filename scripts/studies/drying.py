@@ -43,7 +43,7 @@ def family(context: Context, key: str, values: list, case="board", fixed=None, s
     canvas, (axes,) = panels(size=(6.5, 3.8))
     rows = []
     for ((value, order), curve), (_, run) in zip(
-        sweep.curves().groupby([key, "orders"], sort=False), sweep.table.iterrows()
+        sweep.curves.groupby([key, "orders"], sort=False), sweep.table.iterrows()
     ):
         index, style = list(map(str, values)).index(value), list(names).index(order)
         text = value.replace("deg", "°").replace("^3", "³").replace("^2", "²").replace("'", "").strip("[]")

@@ -63,7 +63,8 @@ class Block:
         self.levels: list[Array] = []
         """For each window, from outputs to the change of state at all its nodes: (2, nodes in time, outputs)."""
         alpha, count = equations.case.orders.alpha, self.edges[-1]
-        memory, carried, rates, lags = Memory(alpha, 2 * count), np.zeros((2, 1, count)), [], []
+        memory, carried = Memory(alpha, 2 * count), np.zeros((2, 1, count))
+        rates, lags = [], []
         for window, s, first in zip(windows, coordinates, self.edges):
             own = np.eye(count)[first : first + len(s)]
             own = own if window.soft else np.vstack([np.zeros(count), s[:, None] * own])
@@ -75,7 +76,7 @@ class Block:
                 memory.absorb(window.panel, window.length, level.swapaxes(0, 1).reshape(-1, 2 * count))
             carried = level[:, -1:]
             self.levels.append(level)
-            lags.append(window.began - windows[0].began + after if lags else after)
+            lags.append(window.began - windows[0].began + after)
         self.to_state = np.concatenate([level[:, 1:] for level in self.levels], axis=1)
         self.to_rate = equations.time_factor * np.concatenate(rates, axis=1)
         self.recalled = past.recall(np.concatenate(lags))[0]
@@ -94,7 +95,7 @@ class Block:
         return np.concatenate(parts)
 
     def rows_at(self, times: Array, fields: Array, space: Array) -> tuple[Array, Array]:
-        """(matrix, offset) that give the named fields at these times from the outputs, weighted over nodes by `space`."""
+        """(matrix, offset) that give these fields at these times from the outputs, weighted by `space`."""
         windows = [item.window for item in self.placed]
         in_time = np.empty((len(times), self.edges[-1]))
         for index, chosen in window_members(windows, times):

@@ -13,6 +13,7 @@ import numpy as np
 
 from fpinn.core.arrays import Array
 from fpinn.core.control import Control
+from fpinn.core.stage import losses
 from fpinn.core.tangent import xavier
 from fpinn.core.training import Trainer, Watch
 from fpinn.equations import Equations
@@ -208,8 +209,8 @@ class NetworkMarch:
                 top = radau_basis(window.panel.degree).coefficients[-2:] * [[0.2], [0.6]]
                 tail = rms(np.tensordot(top, along(self._to_checks, objective.states(weights)[0][0]), 1))
                 figures["unresolved"] = placed.importance * float(np.max(tail / self._change))
-                parts = objective.residuals(weights)
-                own = np.sqrt([sum(parts[name] @ parts[name] for name in terms) for terms in OWN_TERMS])
+                parts = losses(objective, weights)
+                own = np.sqrt([sum(parts[name] for name in terms) for terms in OWN_TERMS])
                 figures["residual"] = float(np.max(own * self.resolution.change / self._change))
             return figures
 

@@ -71,9 +71,9 @@ def _conductances(equations: Equations, index: int, state: Array, air: Air, capa
     """The rates at which heat and moisture cross the board along an axis, and leave it, in the window's first state."""
     wood, surface = equations.wood, state.take(-1, axis=1 + index)
     line = state if state.ndim == 2 else state.take(0, axis=2 - index)
-    between = (line[:, 1:] + line[:, :-1]) / 2
-    own = wood.conductivity(*between, index) / capacity, wood.diffusivity(*between, index)
-    inside = np.array([part + 0 * between[0] for part in own]) / equations.reach[index]
+    temperature, moisture = (line[:, 1:] + line[:, :-1]) / 2
+    own = wood.conductivity(temperature, moisture, index) / capacity, wood.diffusivity(temperature, moisture, index)
+    inside = np.array([part + 0 * moisture for part in own]) / equations.reach[index]
     slope = np.imag(wood.evaporation(surface[0], surface[1] + 1e-30j, Air(*(part[-1] for part in air)))) * 1e30
     outside = np.array([air.heat_transfer.mean() / capacity, max(np.min(slope), 0) / wood.density])
     # A surface that exchanges easily is pinned to the air. Its rows then count as a Dirichlet condition's do.

@@ -25,7 +25,8 @@ def require_few_steps(case: Case) -> None:
     limit = MAX_STEPS[len(case.board.halves)]
     if len(case.schedule) > limit:
         raise InputError(
-            f"schedule: {len(case.schedule):,} steps are beyond the networks, which take {limit}. Use --method spectral."
+            f"schedule: {len(case.schedule):,} steps are beyond the networks, which take {limit}. "
+            "Use --method spectral."
         )
 
 
