@@ -62,7 +62,7 @@ def fit(
     job = [
         [describe_job(own.case, method, tolerance, seed, Training(), own.data) for own in experiments],
         unknowns,
-        bounds,
+        bounds or {},
     ]
     with control.running(out, job, overwrite, resume) as folder:
         if folder and folder.finished:

@@ -61,6 +61,11 @@ def test_the_command_saves_a_case_that_is_ready_to_solve(tmp_path):
     assert solved.case.orders.alpha == summary["parameters"]["alpha"]["value"]
     assert solved.summary()["data"]["misfit"]["all"]["moisture_pct"] < 0.1
     assert cli("predict", tmp_path, CASES / "slab.csv").exit_code == 0
+    again = fpinn.fit(
+        CASES / "slab.toml", WEIGHINGS, ["alpha", "material.diffusivity"], tmp_path, resume=True, max_seconds=0.01
+    )
+    assert again.status == "converged"
+    assert json.loads((tmp_path / "summary.json").read_text()) == summary
 
 
 @pytest.mark.parametrize("method", ["spectral", "pinn"])

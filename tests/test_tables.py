@@ -45,6 +45,10 @@ FORMS = {
     "date and time apart": "Date;Time;moisture (%)\n" + rows("{at:%d.%m.%Y};{at:%H:%M};{m}"),
     "month names": "Date,moisture (%)\n" + rows("{at:%d %b %Y %H:%M},{m}"),
     "elapsed clock": "time,moisture (%)\n0:00,50\n1:30,45.5\n6:00,38.25\n30:00,24",
+    "day and clock": "Day,Time,MC (%)\n1,09:00,50\n,10:30,45.5\n,15:00,38.25\n2,15:00,24",
+    "days and hours": "Days,Hours,MC (%)\n0,0,50\n0,1.5,45.5\n0,6,38.25\n1,6,24",
+    "minutes and seconds": "elapsed (mm:ss),MC (%)\n0:00,50\n90:00,45.5\n360:00,38.25\n1800:00,24",
+    "numbered samples": "no,time_h,Wet sample MC (%),DB temp (C)\n# tared, 5 g\n" + rows("#1,{h},{m},6{h}"),
     "newest first": "time_h,moisture_pct\n" + "\n".join(rows("{h},{m}").split("\n")[::-1]),
     "air beside it": "time_h,air temp (°C),EMC (%),moisture_pct\n" + rows("{h},7{h},8,{m}"),
     "across the page": "time (h),0,1.5,6,30\nmoisture (%),50,45.5,38.25,24",
@@ -117,6 +121,10 @@ def test_what_is_ambiguous_names_the_option_that_settles_it(tmp_path, text, mess
         ("time_h,moisture_pct\n0,50\n99,20\n", "schedule ends"),
         ("time_h,moisture_pct\n", "no rows"),
         ("", "header"),
+        ('time_h,moisture_pct,notes\n0,50,"check\n1,45,\n2,40,\n', "row 2 opens a quotation"),
+        ("time,moisture_pct\n30 min,50\n2 h,45\n5,40\n", "row 4"),
+        ("time_h,shell MC (%)\n1,40\n", "without its depth"),
+        ("time_h,depth_mm,moisture_pct\n1,shell,40\n", "not a place"),
         ("time_h,depth_mm,moisture_pct\n1,25,40\n", "outside the board"),
         ("time_h,moisture 5 mm (%)\n1,40\n", "depth or a distance"),
     ],
@@ -191,6 +199,19 @@ def test_schedule_forms(tmp_path, text):
     np.testing.assert_allclose(found, [(0.5, 48, 0.82), (0.4, 48, 0.79), (0.35, 50, 0.77)])
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Start time (h),End time (h),dry bulb (C),RH (%)\n0,24,60,80\n24,84,70,50",
+        "Time (h),dry bulb (C),RH (%)\n0-24,60,80\n24 to 84,70,50",
+        "Duration (days),Duration (hours),dry bulb (C),RH (%)\n1,0,60,80\n2,12,70,50",
+        "Step,Ramp (h),Hold (h),dry bulb (C),RH (%)\n#1,,24,60,80\n#2,2,58,70,50",
+    ],
+)
+def test_timed_schedule_forms(tmp_path, text):
+    assert [step.duration / 3600 for step in schedule(tmp_path, text)] == [24, 60]
+
+
 def test_a_logged_climate_ramps_between_readings_and_bridges_gaps(tmp_path):
     steps = schedule(
         tmp_path,
@@ -205,7 +226,7 @@ def test_a_logged_climate_ramps_between_readings_and_bridges_gaps(tmp_path):
     ("text", "message"),
     [
         ("duration (h),dry bulb,RH (%)\n5,60,50", "no unit"),
-        ("time (h),dry bulb (C),RH (%)\n24,60,50\n48,70,40", "'duration' or 'elapsed'"),
+        ("time (h),dry bulb (C),RH (%)\n24,60,50\n48,70,40", "length or the time since"),
         ("duration (h),dry bulb (C),wet bulb (C),RH (%)\n5,60,55,30", "row 2: wet_bulb means"),
         ("duration (h),dry bulb (C),wet bulb (C)\n5,60,55\n5,60,65", "row 3"),
         ("moisture (%),dry bulb (C),RH (%)\n50,60,70\n40,60,60", "may start its step or end it"),

@@ -17,6 +17,11 @@ _NUMBER = r"([-+]?(?:\d[\d.,]*|[.,]\d+)(?:[eE][-+]?\d+)?)"
 _GROUPED = r"[-+]?[1-9]\d{{0,2}}(?:[{0}]\d{{3}})+"
 
 
+def _is_comment(row: list[str]) -> bool:
+    """A row that starts with # and a word, or has no numbers. "#1" numbers a step or a sample."""
+    return row[0][:1] == "#" and not (re.match(r"#\w*\d+$", row[0]) and any(re.search(r"\d", cell) for cell in row[1:]))
+
+
 @contextmanager
 def naming(path: str | Path) -> Iterator[None]:
     """Put the file's name before any error about it."""
@@ -31,7 +36,7 @@ class Cells:
 
     Args:
         recognise: tells the header from other rows; `wanted` says in words what it looks for.
-        rename: new names for headers.
+        rename: new names for headers. None means that the command has no options for reading, so errors offer none.
         decimal: "." or ",", for a table that does not show which it uses.
     """
 
@@ -70,10 +75,10 @@ class Cells:
                     )
                 row[:] = (row + [""] * width)[:width]
         cells = pd.DataFrame(rows[first:], index=range(first + 1, len(rows) + 1), columns=range(width), dtype=object)
-        self.cells = cells[[row != rows[top] and any(row) and not row[0].startswith("#") for row in rows[first:]]]
+        self.cells = cells[[row != rows[top] and any(row) and not _is_comment(row) for row in rows[first:]]]
         if self.cells.empty:
             raise InputError("has no rows under its header.")
-        self._decimal = decimal
+        self._decimal, self.options = decimal, rename is not None
 
     def continues_header(self, row: list[str]) -> bool:
         return False
@@ -143,9 +148,8 @@ class Cells:
         elif "," in number and not re.fullmatch(_GROUPED.format(","), number):
             mark = ","
         elif "," in number and mark is None:
-            raise self.fail(
-                column, row, "may have a decimal comma or a thousands mark. Settle it with --decimal , or --decimal ."
-            )
+            remedy = "Settle it with --decimal , or --decimal ." if self.options else "Write it without the comma."
+            raise self.fail(column, row, f"may have a decimal comma or a thousands mark. {remedy}")
         elif "," not in number and (points or mark is None):
             mark = "."
         try:

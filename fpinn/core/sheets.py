@@ -5,6 +5,7 @@ import datetime
 import io
 import re
 import zipfile
+import zlib
 from collections.abc import Callable, Iterable, Iterator
 from itertools import islice, zip_longest
 from pathlib import Path
@@ -18,6 +19,7 @@ MAX_BYTES = 200 * 2**20
 MAX_ROWS = 3_000_000
 MAX_COLUMNS = 500
 HEADER_WITHIN = 200
+UNCLOSED = "\0"
 
 Rows = list[list[str]]
 Recognise = Callable[[list[str]], int]
@@ -39,17 +41,17 @@ def find_table(path: Path, recognise: Recognise, wanted: str, sheet: str | None 
         found = {name: _header(top, recognise) for name, top in tops.items()}
         usable = [name for name in found if found[name][0]]
         if excel and len(usable) > 1:
-            raise InputError(
-                f"the sheets {', '.join(usable)} all hold such a table. Name one with --sheet, or keep one."
-            )
+            raise InputError(f"the sheets {', '.join(usable)} each hold a table. Keep one, or (for data) use --sheet.")
         if usable:
-            best = max(usable, key=lambda name: found[name][0])
+            best = max(usable, key=lambda name: (name != " ", found[name][0]))
             rows = tops[best] + list(islice(candidates[best], MAX_ROWS))
             if len(rows) > MAX_ROWS:
                 raise InputError(f"more than the limit of {MAX_ROWS:,} rows.")
+            if [UNCLOSED] in rows:
+                raise InputError(f"row {rows.index([UNCLOSED]) + 1} opens a quotation mark and does not close it.")
             return rows, found[best][1]
-    except csv.Error as error:
-        raise InputError(f"not a readable table ({error}).") from None
+    except (csv.Error, zipfile.BadZipFile, zlib.error, KeyError, SyntaxError) as error:
+        raise InputError(f"not a readable table; it is damaged, or has an unclosed quotation mark ({error}).") from None
     # Printed schedules often run across the page, with the names down the first column.
     for top in tops.values():
         turned = [
@@ -74,22 +76,26 @@ def _splittings(path: Path) -> dict[str, Iterator[list[str]]]:
     text = str(decoded)
 
     def split(separator: str) -> Iterator[list[str]]:
-        yield from csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
+        reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
+        for number, row in enumerate(reader, 1):
+            # A quote that is never closed swallows the rows after it. Mark that, in case this is the right separator.
+            swallowed = reader.line_num > number and any(
+                re.search(rf"\n[-\d][^\n]*[{separator}]", cell) for cell in row
+            )
+            yield [UNCLOSED] if swallowed else row
 
     # The first of equally good separators wins, and a header that has a tab or a semicolon may have commas too.
+    # Spaces are the last resort.
     return {separator: split(separator) for separator in "\t;,| "}
 
 
 def _worksheets(path: Path, sheet: str | None) -> dict[str, Iterator[list[str]]]:
     from openpyxl import load_workbook
 
-    try:
-        with zipfile.ZipFile(path) as archive:
-            if sum(member.file_size for member in archive.infolist()) > 3 * MAX_BYTES:
-                raise InputError(f"unpacks to more than the limit of {3 * MAX_BYTES >> 20} MB.")
-        book = load_workbook(io.BytesIO(path.read_bytes()), read_only=True, data_only=True)
-    except (zipfile.BadZipFile, KeyError, SyntaxError) as error:
-        raise InputError(f"not a readable Excel file ({error}).") from None
+    with zipfile.ZipFile(path) as archive:
+        if sum(member.file_size for member in archive.infolist()) > 3 * MAX_BYTES:
+            raise InputError(f"unpacks to more than the limit of {3 * MAX_BYTES >> 20} MB.")
+    book = load_workbook(io.BytesIO(path.read_bytes()), read_only=True, data_only=True)
     if sheet is not None and sheet not in book.sheetnames:
         raise InputError(f"has no sheet '{sheet}'. {suggest(sheet, book.sheetnames)}")
     return {page.title: _cells(page) for page in book.worksheets if sheet in (None, page.title)}

@@ -35,10 +35,10 @@ def has_clocks(table: Table, column: int) -> bool:
 def clock_seconds(texts: pd.Series) -> Array:
     """Seconds since midnight (in UTC, if a zone is given), or the length of a time such as 36:30. NaN where none."""
     codes, distinct = pd.factorize(texts)
-    return np.array([_clock(text) for text in distinct])[codes]
+    return np.array([time_of_day(text) for text in distinct])[codes]
 
 
-def _clock(text: str) -> float:
+def time_of_day(text: str) -> float:
     found = re.search(_CLOCK, text)
     if not found:
         return np.nan
@@ -80,7 +80,7 @@ def moments(table: Table, dates: int, clocks: int, order: str | None, start: str
         day = _day(re.sub(_CLOCK, "", start), name)
         if day is None or np.isnan(day):
             raise InputError(f"--start '{start}' is not a date and time. Write it like '2026-07-03 12:00'.")
-        zero = day + np.nan_to_num(_clock(start))
+        zero = day + np.nan_to_num(time_of_day(start))
     return seconds - zero, f"counted from {pd.Timestamp(zero, unit='s'):%d %B %Y, %H:%M}"
 
 

@@ -10,10 +10,12 @@ import numpy as np
 from fpinn.core.arrays import Array
 from fpinn.core.cells import naming
 from fpinn.core.errors import InputError, require_choice
-from fpinn.inputs import clocks, units
+from fpinn.inputs import units
 from fpinn.inputs.case import Case
 from fpinn.inputs.measurements import Measurements
-from fpinn.inputs.tables import Table, has, unit_in, words
+from fpinn.inputs.position_columns import header_position, row_positions
+from fpinn.inputs.tables import Table, has, words
+from fpinn.inputs.time_columns import read_times, start_of_day
 
 _ROLES = {
     "other": r"ignore|remarks?|notes?|comments?|air|oven(?! ?dry)|kiln|ambient|room|chamber|bulb|set ?point|target|emc"
@@ -30,6 +32,7 @@ _ROLES = {
     "y": r"y",
     "position": r"position|distance|location",
 }
+_DRY_BASIS, _WET_BASIS = r"d ?b|od|dry (?:basis|mass|weight)|dry$", r"w ?b|wet (?:basis|mass|weight)|wet$"
 _READINGS = ("moisture", "ratio", "weight", "temperature")
 
 
@@ -57,7 +60,8 @@ class Reading:
 
 
 def _role(header: str) -> str:
-    return next((role for role, pattern in _ROLES.items() if has(header, pattern)), "other")
+    role = next((role for role, pattern in _ROLES.items() if has(header, pattern)), "other")
+    return "other" if role == "temperature" and has(header, "[dw]bt?|drying|dryer|inlet|outlet|heater|dew") else role
 
 
 def _recognise(row: list[str]) -> int:
@@ -95,18 +99,16 @@ class _Reader:
         self.used.add(column)
         self.understood.append(f"'{self.table.headers[column]}': {meaning}")
 
-    def settle(self, column: int, problem: str, *names: str) -> InputError:
-        header = self.table.headers[column]
-        options = " or ".join(f"--column '{header}={name}'" for name in names)
-        return InputError(f"column '{header}' {problem}. Settle it with {options}.")
-
     def read(self, source: str) -> Measurements:
         table = self.table
         times, time_unit = self.times()
-        places, parts, ratio = self.row_positions(), [], None
+        places, meanings = row_positions(table, self.roles, self.case.board.halves)
+        for column, meaning in meanings.items():
+            self.note(column, meaning)
+        parts, ratio = [], None
         for column in self.chosen():
             role = self.roles[column]
-            own, where = self.header_position(column)
+            own, where = header_position(table, column, self.case.board.halves)
             values, meaning = self.temperatures(column) if role == "temperature" else self.moistures(column, times)
             positions = (
                 places
@@ -135,48 +137,24 @@ class _Reader:
         return data.pick(np.concatenate(data.series()))
 
     def times(self) -> tuple[Array, tuple[str, float]]:
-        table, columns, start = self.table, self.columns("time"), self.reading.start
-        dates = [column for column in columns if clocks.has_dates(table, column)]
-        clocked = [column for column in columns if column not in dates and clocks.has_clocks(table, column)]
-        elapsed = [column for column in columns if column not in dates + clocked]
-        with_unit = [column for column in elapsed if table.unit(column, units.TIME)]
-        unit = ("h", 3600.0)
-        if (with_unit and not (dates and has(table.headers[with_unit[0]], "^day$"))) or not dates + clocked:
-            column, *others = with_unit or elapsed
-            times, name = table.quantities(column, units.TIME), table.unit(column, units.TIME) or ""
-            for other in others if with_unit else ():
-                second = table.quantities(other, units.TIME)
-                if np.nanmax(np.abs(second - times)) > 0.02 * np.nanmax(times):
-                    raise self.settle(other, f"and '{table.headers[column]}' give different times", "ignore")
-            unit = name, units.conversion(name, units.TIME)[0]
-            self.note(column, f"time since the start, in {name}")
-        elif dates:
-            column = dates[0]
-            times, meaning = clocks.moments(table, column, (clocked or dates)[0], self.reading.date_order, start)
-            self.note(column, f"clock times, {meaning}")
-            self.used.update(clocked[:1])
-        else:
-            column = clocked[0]
-            times = clocks.clock_seconds(table.text(column))
+        table, start = self.table, self.reading.start
+        found = read_times(table, self.columns("time"), self.reading.date_order, start)
+        times, column, meaning = found.seconds, found.columns[0], found.meaning
+        if found.form == "numbers" and start is not None:
+            raise InputError(f"--start needs clock times, but column '{table.headers[column]}' holds elapsed ones.")
+        if found.form == "clock":
+            header = table.headers[column]
             if (np.diff(times[~np.isnan(times)]) < -3600).any():
-                raise InputError(
-                    f"column '{table.headers[column]}' passes midnight or goes back. Add a column of dates."
-                )
+                raise InputError(f"column '{header}' passes midnight or goes back. Add a column of dates.")
             if start is not None:
-                times = times - clocks.clock_seconds(table.text(column).iloc[:1].map(lambda _: start))
-            elif not (
-                has(table.headers[column], "elapsed|duration") or np.nanmin(times) == 0 or np.nanmax(times) > 86400
-            ):
-                raise InputError(
-                    f"column '{table.headers[column]}' may hold times of day or elapsed times. Settle it with --start "
-                    f"and the time of day at which drying began, or with --column '{table.headers[column]}=elapsed'."
-                )
-            self.note(
-                column, "hours and minutes" + (f" of the day, counted from {start}" if start else " since the start")
-            )
-        for row in table.cells.index[times < 0][:1]:
-            raise table.fail(column, row, "is before the start.")
-        return times, unit
+                times, meaning = times - start_of_day(start), f"times of day, counted from {start}"
+            elif not (has(header, "elapsed|duration") or np.nanmin(times) == 0 or np.nanmax(times) > 86400):
+                problem = "may hold elapsed times, or times of day (for those, give --start, like --start 08:00)"
+                raise table.settle(column, problem, "elapsed")
+        self.note(column, meaning)
+        self.used.update(found.columns)
+        table.require(column, times, 0, np.inf, "is before the start.")
+        return times, found.unit
 
     def chosen(self) -> list[int]:
         """The columns to read. A file often gives one moisture in several forms, and only the best is taken."""
@@ -188,7 +166,7 @@ class _Reader:
 
         def rank(column: int) -> int:
             if self.roles[column] == "moisture":
-                return (1 if table.unit(column, units.MOISTURE) else 5) + has(table.headers[column], "wb|wet")
+                return (1 if table.unit(column, units.MOISTURE) else 5) + has(table.headers[column], _WET_BASIS)
             return (
                 3
                 if self.roles[column] == "ratio"
@@ -204,37 +182,39 @@ class _Reader:
             temperature = self.roles[column] == "temperature"
             # A temperature that never changes is the setting of the air, not a reading of the board.
             if not (temperature and len(values) > 2 and np.ptp(values) == 0):
-                groups.setdefault((temperature, self.header_position(column)[1]), []).append(column)
+                groups.setdefault((temperature, header_position(table, column, self.case.board.halves)[1]), []).append(
+                    column
+                )
         chosen = []
         for (temperature, _), members in groups.items():
             members = members if temperature else [c for c in members if rank(c) == min(map(rank, members))]
             stems = {re.sub(r"\d+|\b[abde]\b| ", "", words(table.headers[column])) for column in members}
             if len(stems) > 1 or (len(members) > 1 and self.roles[members[0]] in ("weight", "temperature")):
-                raise self.settle(
+                raise self.table.settle(
                     members[1], f"and '{table.headers[members[0]]}' seem to measure the same thing", "ignore"
                 )
             chosen += members
         if len({self.roles[column] == "ratio" for column in chosen if self.roles[column] != "temperature"}) > 1:
-            raise self.settle(self.columns("ratio")[0], "is a ratio among moisture contents", "ignore")
+            raise self.table.settle(self.columns("ratio")[0], "is a ratio among moisture contents", "ignore")
         return chosen
 
     def temperatures(self, column: int) -> tuple[Array, str]:
         values = self.table.quantities(column, units.TEMPERATURE)
-        self.require(column, values, -60, 400, "is not a possible temperature of the board.")
+        self.table.require(column, values, -60, 400, "is not a possible temperature of the board.")
         return values, f"temperature in {self.table.unit(column, units.TEMPERATURE)}"
 
     def moistures(self, column: int, times: Array) -> tuple[Array, str]:
         table, header, initial = self.table, self.table.headers[column], self.case.initial.moisture
         if self.roles[column] == "ratio":
             values = table.quantities(column, units.HUMIDITY, "fraction")
-            self.require(
+            self.table.require(
                 column, values, -0.5, 3, "is not a possible moisture ratio. If it is in %, say so in the header."
             )
             return values, "moisture ratio"
         if self.roles[column] == "weight":
             dry = self.dry_mass(column)
             values = table.quantities(column, units.MASS) / dry - 1
-            self.require(column, values, -0.05, 20, "does not fit the dry mass. Check both units.")
+            self.table.require(column, values, -0.05, 20, "does not fit the dry mass. Check both units.")
             return values, f"weights, with a dry mass of {1000 * np.mean(dry):.6g} g"
         unit = table.unit(column, units.MOISTURE)
         top = np.nanmax(table.numbers(column)[0])
@@ -242,20 +222,22 @@ class _Reader:
         if unit is None:
             fits = [name for name, value in (("%", top / 100), ("kg/kg", top)) if 0.1 * most < value < 3 * most]
             if len(fits) != 1:
-                raise self.settle(column, "has no unit", f"{header} (%)", f"{header} (kg/kg)")
+                raise self.table.settle(column, "has no unit", f"{header} (%)", f"{header} (kg/kg)")
             unit = fits[0]
         elif unit == "%" and top / 100 < 0.02 * most and top < 2 * most:
-            raise self.settle(column, "is in % but seems to hold fractions", "moisture (kg/kg)")
+            raise self.table.settle(column, "is in % but seems to hold fractions", "moisture (kg/kg)")
         values = table.quantities(column, units.MOISTURE, unit)
-        stated = "wet" if has(header, "wb|wet") else "dry" if has(header, "db|dry|od") else self.reading.basis
+        stated = self.reading.basis or (
+            "dry" if has(header, _DRY_BASIS) else "wet" if has(header, _WET_BASIS) else None
+        )
         if stated is None and (known := ~np.isnan(values + times)).any():
             first = np.flatnonzero(known)[np.argmin(times[known])]
             as_wet = abs(values[first] - initial / (1 + initial)) < abs(values[first] - initial) / 3
-            if (as_wet and times[first] < 0.02 * np.nanmax(times)) or has(table.title, "wb|wet basis"):
+            if (as_wet and times[first] < 0.02 * np.nanmax(times)) or has(table.title, _WET_BASIS):
                 raise InputError(
                     f"column '{header}' looks like moisture on a wet basis. Settle it with --basis wet or --basis dry."
                 )
-        self.require(
+        self.table.require(
             column,
             values,
             -0.05,
@@ -279,49 +261,3 @@ class _Reader:
         raise InputError(
             f"column '{self.table.headers[weights]}' holds weights. Give the oven-dry mass, like --dry-mass '1481 g'."
         )
-
-    def require(self, column: int, values: Array, low: float, high: float, problem: str) -> None:
-        for row in self.table.cells.index[(values < low) | (values > high)][:1]:
-            raise self.table.fail(column, row, problem)
-
-    def header_position(self, column: int) -> tuple[list[float] | None, str]:
-        """The place that a header names, if any. In a section it lies halfway across the width."""
-        header, halves = self.table.headers[column], self.case.board.halves
-        found = re.search(r"(\d+(?:\.\d+)?) (mm|cm|in|inch)\b", words(header))
-        if found:
-            share = units.parse(f"{found[1]} {found[2]}", units.LENGTH) / halves[0]
-            if has(header, "depth|deep|surface|below"):
-                share = abs(1 - share)
-            elif not has(header, "x|cent(?:re|er)"):
-                names = (f"{header} deep", f"{header} from centre")
-                raise self.settle(column, "may give a depth or a distance from the centre", *names)
-            if share > 1 + 1e-9:
-                raise InputError(f"column '{header}' names a place outside the board.")
-        elif has(header, "core|cent(?:re|er)|middle|surface"):
-            share = float(has(header, "surface"))
-        else:
-            return [np.nan] * len(halves) if has(header, "mean|average|avg") else None, "the board's mean"
-        return [min(share, 1.0), 0.0][: len(halves)], f"{1000 * share * halves[0]:.4g} mm from the centre"
-
-    def row_positions(self) -> Array:
-        table, halves = self.table, self.case.board.halves
-        positions = np.full((len(table.cells), len(halves)), np.nan)
-        for column in self.columns("position"):
-            header = table.headers[column]
-            if not has(header, "surface|cent(?:re|er)"):
-                unit = unit_in(header, units.LENGTH) or "mm"
-                raise self.settle(
-                    column, "may be measured from the surface or the centre", f"depth ({unit})", f"x ({unit})"
-                )
-            self.roles[column] = "depth" if has(header, "surface") else "x"
-        for role, axis in (("depth", 0), ("x", 0), ("y", 1)):
-            for column in self.columns(role)[:1] if axis < len(halves) else ():
-                named = table.text(column).str.lower().map({"core": 0.0, "centre": 0.0, "center": 0.0, "surface": 1.0})
-                share = table.quantities(column, units.LENGTH) / halves[axis]
-                share = np.where(named.notna(), named, np.abs(1 - share if role == "depth" else share))
-                self.require(column, share, 0, 1 + 1e-9, "is outside the board.")
-                positions[:, axis] = np.minimum(share, 1)
-                self.note(column, "distance from the " + ("surface" if role == "depth" else "centre"))
-        placed = ~np.isnan(positions).all(axis=1)
-        positions[placed] = np.nan_to_num(positions[placed])
-        return positions

@@ -1,5 +1,6 @@
 """Kiln schedules and logged climates from tables. The forms that are read are in docs/tables.md."""
 
+import logging
 import re
 from itertools import pairwise
 from pathlib import Path
@@ -12,8 +13,10 @@ from fpinn.core.cells import naming
 from fpinn.core.errors import InputError
 from fpinn.inputs import clocks, units
 from fpinn.inputs.case import MAX_STEPS
+from fpinn.inputs.moisture_ranges import RANGE, read_targets
 from fpinn.inputs.steps import HUMIDITY_KEYS, Step
 from fpinn.inputs.tables import Table, has, unit_in
+from fpinn.inputs.time_columns import read_times
 
 FINAL_MOISTURE = 0.08
 DISAGREEMENT = 0.10
@@ -28,7 +31,7 @@ _ROLES = {
     "moisture": r"moisture|m ?c|until",
     "ramp": r"ramp",
     "air_speed": r"speed|velocity",
-    "duration": r"duration|hold|length|step time",
+    "duration": r"duration|hold|soak|length|step time",
     "dry_bulb": r"dry ?bulb|dbt?|tdb|temp|temperature|t(?= (?:deg ?)?[cfk]\b)",
     "time": r"time|timestamp|datetime|date|elapsed|clock|hours?|days?|minutes|t",
 }
@@ -41,8 +44,6 @@ _KINDS = {
     "air_speed": units.SPEED,
     "ramp": units.TIME,
 }
-_NUMBER = r"(\d+(?:[.,]\d+)?)\s*%?"
-_RANGE = rf"(?:from\s*)?{_NUMBER}\s*(?:to|[-–—]|\.\.+|…|->|→)\s*{_NUMBER}"
 
 
 def _role(header: str) -> str | None:
@@ -69,7 +70,9 @@ def read_schedule(path: Path, target: object = None) -> list[Step]:
         durations, log = _timing(table, columns)
         if log is not None:
             return _logged_steps(table, air, log)
-        targets = _targets(table, columns.get("moisture", []))
+        if "ramp" in air and any(has(table.headers[own], "hold|soak") for own in columns.get("duration", [])):
+            durations = durations + np.nan_to_num(air["ramp"])
+        targets = read_targets(table, columns.get("moisture", []))
         steps = []
         for index, row in enumerate(table.cells.index):
             ends: dict[str, Any] = {} if np.isnan(durations[index]) else {"duration": f"{durations[index]} s"}
@@ -78,6 +81,11 @@ def read_schedule(path: Path, target: object = None) -> list[Step]:
             elif targets[index] == "final" and (target or not ends):
                 probe = _step(row, air, index, {"duration": "1 h"})
                 ends["until_moisture"] = target or f"{100 * max(FINAL_MOISTURE, probe.equilibrium + 0.01):.1f} %"
+                if not target:
+                    logging.getLogger("fpinn").warning(
+                        "The schedule's final moisture is taken as %s. Set target_moisture to change it.",
+                        ends["until_moisture"],
+                    )
             if ends or not all(np.isnan(values[index]) for values in air.values()):
                 steps.append(_step(row, air, index, ends))
         return steps
@@ -107,87 +115,43 @@ def _air_column(table: Table, key: str, columns: dict[str, list[int]]) -> Array:
 
 def _timing(table: Table, columns: dict[str, list[int]]) -> tuple[Array, Array | None]:
     """Each row's duration, or else each row's time in a log."""
-    none = np.full(len(table.cells), np.nan)
-    times = columns.get("time", [])
+    none, times = np.full(len(table.cells), np.nan), columns.get("time", [])
     if "duration" in columns:
-        return _lengths(table, columns["duration"][0]), None
-    if dated := [column for column in times if clocks.has_dates(table, column)]:
-        clock = next((column for column in times if column != dated[0] and clocks.has_clocks(table, column)), dated[0])
-        return none, clocks.moments(table, dated[0], clock, None, None)[0]
+        return read_times(table, columns["duration"]).seconds, None
     if not times:
         return none, None
-    column, header = times[0], table.headers[times[0]]
-    spans = table.text(column).str.extract(rf"^{_RANGE}").apply(lambda part: part.str.replace(",", ".")).astype(float)
-    if spans[0].notna().any():
-        unit = table.unit(column, units.TIME)
-        if unit is None:
-            raise InputError(f"column '{header}' has no unit. Add one to its header, like '{header} (h)'.")
-        for row in spans.index[(spans[0] != spans[1].ffill().shift(fill_value=0)) & spans[0].notna()]:
-            raise table.fail(column, row, "does not start where the row before it ends.")
-        return (spans[1] - spans[0]).to_numpy() * units.conversion(unit, units.TIME)[0], None
-    values = _lengths(table, column)
-    known = values[~np.isnan(values)]
+    if (spans := _spans(table, times)) is not None:
+        begin, end = spans
+        gaps = np.abs(begin - np.fmax.accumulate(np.r_[0, end[:-1]]))
+        table.require(times[0], gaps, 0, 1e-6, "does not start where the row before it ends.")
+        return end - begin, None
+    found, header = read_times(table, times), table.headers[times[0]]
+    known = found.seconds[~np.isnan(found.seconds)]
+    if found.form == "dated" or has(header, "elapsed|clock") or 0 in known[:1] or len(np.unique(known)) > 50:
+        return none, found.seconds
+    # Times on only the last rows are those of equalising and conditioning, and so lengths.
     rising = len(known) > 1 and (np.diff(known) >= 0).all() and np.median(np.diff(known)) > 0
-    if has(header, "elapsed|clock") or (len(known) > 1 and known[0] == 0) or len(np.unique(known)) > 50:
-        return none, values
-    if rising and "moisture" not in columns:
-        raise InputError(
-            f"column '{header}' may hold each step's length or the time since the start. "
-            "Call it 'duration' or 'elapsed', with its unit."
-        )
-    return values, None
+    if rising and not np.isnan(found.seconds[0]):
+        unit = found.unit[0]
+        problem = "may hold each step's length or the time since the start"
+        raise table.settle(times[0], problem, f"duration ({unit})", f"elapsed ({unit})")
+    return found.seconds, None
 
 
-def _lengths(table: Table, column: int) -> Array:
-    return (
-        clocks.clock_seconds(table.text(column))
-        if clocks.has_clocks(table, column)
-        else table.quantities(column, units.TIME)
-    )
-
-
-def _targets(table: Table, columns: list[int]) -> list[float | str | None]:
-    """The moisture in % that ends each row's step: a number, "final", or None."""
-    if not columns:
-        return [None] * len(table.cells)
-    column = next((index for index in columns if has(table.headers[index], "until|to|end|target|final")), columns[0])
-    header, cells = table.headers[column], table.text(column).str.lower().str.replace(",", ".")
-    factor = 100 if table.unit(column, units.MOISTURE) in ("kg/kg", "g/g", "fraction") else 1
-    ranges = np.array([list(map(float, found.groups())) for text in cells if (found := re.fullmatch(_RANGE, text))])
-    # "35-40, 30-35" is a drying schedule written low to high; one rising range among falling ones is a re-wetting.
-    flipped = len(ranges) > 0 and (ranges[:, 0] < ranges[:, 1]).all() and ranges[-1, 1] <= ranges[0, 1]
-    singles = [float(found[1]) if (found := re.fullmatch(_NUMBER, text)) else None for text in cells]
-    ends = has(header, "until|to|end|target|final") or len(ranges) > 0
-    starts = not ends and (has(header, "from|start|at") or "green" in set(cells))
-    targets: list[float | str | None] = []
-    for index, (row, text) in enumerate(cells.items()):
-        target: float | str | None
-        if found := re.fullmatch(_RANGE, text):
-            target = float(found[1 if flipped else 2])
-        elif found := re.fullmatch(
-            rf"(?:above|over|[>≥]=?|(?:green\s*)?(?:to|[-–—])|until)\s*{_NUMBER}", text
-        ) or re.fullmatch(rf"{_NUMBER}\s*(?:\+|(?:and|or) (?:above|over|more))", text):
-            target = float(found[1])
-        elif re.fullmatch(
-            rf"(?:{_NUMBER}\s*(?:to|[-–—])\s*)?(?:final|end|target|dry).*|(?:below|under|[<≤]=?)\s*{_NUMBER}", text
-        ):
-            target = "final"
-        elif text == "green" or (starts and singles[index] is not None):
-            target = ranges[0].max() if len(ranges) else next(filter(None, singles[index + 1 :]), "final")
-        elif singles[index] is not None and not ends:
-            raise table.fail(
-                column,
-                row,
-                "may start its step or end it. Write a range like '40 to 35', or call the column 'until moisture'.",
-            )
-        elif singles[index] is None and re.match(r"[-<>\d]*\d", text):
-            raise table.fail(
-                column, row, "is not a moisture range. Write it like '40 to 35', 'above 50' or '15 to final'."
-            )
-        else:
-            target = singles[index]
-        targets.append(target * factor if isinstance(target, float) else target)
-    return targets
+def _spans(table: Table, times: list[int]) -> tuple[Array, Array] | None:
+    """When each step starts and ends, from two columns or from ranges like "0 to 24"."""
+    pair = [[column for column in times if has(table.headers[column], words)] for words in ("start|from", "end|to")]
+    if all(pair):
+        return read_times(table, pair[0]).seconds, read_times(table, pair[1]).seconds
+    if clocks.has_dates(table, times[0]):
+        return None
+    found = table.text(times[0]).str.replace(",", ".").str.extract(rf"^{RANGE}").to_numpy(float)
+    if np.isnan(found).all():
+        return None
+    if (unit := table.unit(times[0], units.TIME)) is None:
+        raise table.settle(times[0], "has no unit", f"{table.headers[times[0]]} (h)")
+    begin, end = found.T * units.conversion(unit, units.TIME)[0]
+    return begin, end
 
 
 def _step(row: int, air: dict[str, Array], index: int, ends: dict[str, Any]) -> Step:

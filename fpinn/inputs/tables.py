@@ -2,6 +2,8 @@
 
 import re
 
+import numpy as np
+
 from fpinn.core.arrays import Array
 from fpinn.core.cells import Cells
 from fpinn.core.errors import InputError
@@ -49,6 +51,18 @@ class Table(Cells):
         known = sum(any(unit_in(cell, kind) for kind in UNIT_WORDS) for cell in filled)
         return 2 * known >= len(filled) > 0 and all(len(cell) < 25 and not re.search(r"\d", cell) for cell in filled)
 
+    def settle(self, column: int, problem: str, *names: str) -> InputError:
+        """An ambiguity that another header would end."""
+        header = self.headers[column]
+        if self.options:
+            choices = " or ".join(f"--column '{header}={name}'" for name in names)
+            return InputError(f"column '{header}' {problem}. Settle it with {choices}.")
+        return InputError(f"column '{header}' {problem}. Rename it to {' or '.join(map(repr, names))}.")
+
+    def require(self, column: int, values: Array, low: float, high: float, problem: str) -> None:
+        for row in self.cells.index[(values < low) | (values > high)][:1]:
+            raise self.fail(column, row, problem)
+
     def unit(self, column: int, kind: units.Kind) -> str | None:
         """The column's unit, from its header or else from its cells."""
         in_cells = (unit_in(text, kind) for text in self.cells[column].iloc[:200] if re.match(r"\s*[-+.\d]", text))
@@ -59,13 +73,13 @@ class Table(Cells):
         values, after = self.numbers(column)
         unit = self.unit(column, kind) or default
         if unit is None:
-            header, example = self.headers[column], kind.example.split()[1]
-            raise InputError(
-                f"column '{header}' has no unit. Add one to its header, like '{header} ({example})'; "
-                f"for measurements, --column '{header}={header} ({example})' does the same."
-            )
-        for text in set(after):
-            own, rows = unit_in(text, kind), after == text
+            raise self.settle(column, "has no unit", f"{self.headers[column]} ({kind.example.split()[1]})")
+        own_units = {text: unit_in(text, kind) for text in set(after)}
+        if len(set(own_units.values()) - {None}) > 1 and not unit_in(self.headers[column], kind):
+            for row in self.cells.index[(after == "") & (np.abs(values) > 0)][:1]:
+                raise self.fail(column, row, "has no unit, and the column has several. Add one.")
+        for text, own in own_units.items():
+            rows = after == text
             if not own and re.fullmatch(r"[^\W\d]+", text):
                 raise self.fail(column, self.cells.index[rows][0], "has a unit that does not fit this column.")
             factor, offset = (1.0, 0.0) if (own or unit) == "fraction" else units.conversion(own or unit, kind)
