@@ -20,6 +20,7 @@ from fpinn.core.terminal import (
     conclude,
     plain_errors,
     progress_bar,
+    refuse_early,
     remaining,
     warn_unless_converged,
 )
@@ -38,14 +39,11 @@ def run(
     overwrite: Overwrite = False,
 ) -> None:
     """Train a benchmark, and write its network, errors and figures."""
-    from fpinn.core.folder import RunFolder
-
     with plain_errors(), progress_bar() as bar:
         require_choice("benchmark", name, NAMES)
-        require_choice("recipe", recipe, ("fast", "paper"))
         require_range("seed", seed, 0, 2**32)
         require_range("max_seconds", 1 if max_seconds is None else max_seconds, 1e-3, float("inf"))
-        RunFolder(out, None, overwrite, resume).require_usable()
+        refuse_early(out, overwrite, resume)
         benchmark = classic_pinn.benchmark(name)
         options = {"seed": seed, "callbacks": [bar], "resume": resume, "overwrite": overwrite}
         solution = benchmark.run(recipe, out, max_seconds=remaining(max_seconds), **options)

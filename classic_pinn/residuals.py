@@ -37,6 +37,8 @@ class Residuals:
             for stencil in dict.fromkeys(request.stencil for request in requests)
         }
         self.pushed = can_push(network.layers, (request.derivative for request in requests))
+        self.cost = sum(len(own) * (CAPUTO_POINTS if "caputo" in key else 1) for key, own in self.stencils.items())
+        """How many rows each point adds to a pass through the network."""
         self._compiled: dict[str, Any] = {}
 
     def batch(self, drawn: Points) -> Points:

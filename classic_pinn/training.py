@@ -15,7 +15,8 @@ from classic_pinn.solution import Solution
 from classic_pinn.survey import Survey
 from fpinn.core.arrays import Array
 from fpinn.core.backend import DTYPE, keras
-from fpinn.core.gauss_newton import GaussNewton, memory_budget
+from fpinn.core.errors import InputError
+from fpinn.core.gauss_newton import MEMORY_LIMIT, GaussNewton, memory_budget
 from fpinn.core.networks import assign, flatten
 from fpinn.core.training import StageReport, Trainer, Watch
 
@@ -56,10 +57,23 @@ class Training:
             name: term.weight * (1 if term.kind == "interior" else settings.condition_weight)
             for name, term in problem.terms.items()
         }
+        self._require_memory()
         self.batches = self.draw({kind: getattr(settings, kind, 1) for kind in FRESH})
         self.variables = [*self.network.model.trainable_weights, self._unknowns]
         self.start = flatten(self.variables)
         self.solution = Solution(self.network.model, problem.region, problem.fields)
+
+    def _require_memory(self) -> None:
+        """A gradient step keeps about four numbers for each point, derivative and node."""
+        nodes = sum(weight.shape[0] for weight in self.network.model.trainable_weights if len(weight.shape) == 1)
+        rows = sum(
+            getattr(self.settings, self.problem.terms[name].kind, 0) * own.cost for name, own in self.terms.items()
+        )
+        if (needed := 32 * nodes * rows) > MEMORY_LIMIT:
+            raise InputError(
+                f"These points and this network need about {needed / 2**30:.0f} GB for one gradient step, and the limit "
+                f"is {MEMORY_LIMIT >> 30} GB. Use fewer points, with batch_size if need be, or a smaller network."
+            )
 
     def draw(self, counts: dict[str, int]) -> dict[str, Points]:
         batches = {}

@@ -2,7 +2,7 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import typer
 
@@ -19,6 +19,7 @@ from fpinn.core.terminal import (
     conclude,
     plain_errors,
     progress_bar,
+    refuse_early,
     remaining,
     show,
     warn_unless_converged,
@@ -33,7 +34,7 @@ def _option(panel: str, text: str, *names: str) -> Any:
 
 NETWORKS, READING = "Networks (defaults come from the recipe)", "Reading measurements"
 CaseFile = Annotated[Path, typer.Argument(help="A case file; see `fpinn example`.")]
-Method = Annotated[str, typer.Option(help="pinn, spectral (quickest) or fdm.")]
+Method = Annotated[Literal["pinn", "spectral", "fdm"], typer.Option(help="spectral is the quickest.")]
 Tolerance = Annotated[float, typer.Option(help="Relative error allowed in each field.")]
 DryMass = Annotated[str | None, _option(READING, "Oven-dry mass for a file of weights, like '1481 g'.")]
 Columns = Annotated[list[str] | None, _option(READING, "Rename a column: 'Probe 3=core temperature (degC)'.")]
@@ -95,6 +96,7 @@ def solve(
     """Solve a case, check the answer, and write a run folder with its report."""
     given = locals()
     with plain_errors(), progress_bar() as bar:
+        refuse_early(out, overwrite, resume)
         problem = fpinn.load_case(case)
         settings = {name: given[name] for name in fpinn.Training.__dataclass_fields__ if given[name] is not None}
         training = fpinn.Training(**settings)
@@ -141,7 +143,7 @@ def fit(
     ],
     unknown: Annotated[list[str], typer.Option(help="A value to fit, like alpha or diffusivity. Repeat it for more.")],
     out: Out,
-    method: Annotated[str, typer.Option(help="spectral, or pinn for an inverse network.")] = "spectral",
+    method: Annotated[Literal["spectral", "pinn"], typer.Option(help="pinn is an inverse network.")] = "spectral",
     bounds: Annotated[list[str] | None, typer.Option(help="Limits of an unknown: 'alpha=0.5,1'.")] = None,
     tolerance: Tolerance = 1e-3,
     seed: Seed = 0,
@@ -158,6 +160,7 @@ def fit(
 ) -> None:
     """Fit the model to measurements, with intervals and a comparison against simpler models."""
     with plain_errors(), progress_bar() as bar:
+        refuse_early(out, overwrite, resume)
         count, masses = len(files) // 2, dry_mass or [""]
         if len(files) % 2 or len(masses) not in (1, count):
             raise InputError(

@@ -150,6 +150,11 @@ def test_faults_are_refused_by_name_before_training(equation, condition, message
         cp.solve(cp.Problem(SQUARE, "u", equation, [condition]), callbacks=[lambda _: pytest.fail("trained")])
 
 
+def test_a_job_too_large_for_memory_is_refused():
+    with pytest.raises(InputError, match="GB"):
+        cp.solve(cp.benchmark("poisson").problem, cp.Settings(depth=8, width=256, interior=200_000))
+
+
 def test_too_few_points_are_flagged_and_refinement_cures_them():
     problem = cp.benchmark("poisson").problem
     few = replace(DIRECT, interior=16, boundary=16, gauss_newton=40, refine=False, tolerance=1e-3)

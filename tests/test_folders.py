@@ -8,8 +8,9 @@ import time
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import CASES, NO_KERAS, cli
+from helpers import CASES, NO_KERAS, ROOT, cli
 
+import classic_pinn
 import fpinn
 from fpinn.core.folder import RunFolder
 
@@ -48,6 +49,15 @@ def test_a_run_folder_is_complete_and_stands_alone(run):
     assert "http" not in (run / "report.html").read_text().split("<img")[0]
     again = fpinn.solve(run / "case.toml", method="spectral")
     np.testing.assert_allclose(fpinn.load(run).field_table(), again.field_table(), rtol=1e-9)
+
+
+@pytest.mark.parametrize("name", ["spectral", "pinn", "classic"])
+def test_folders_of_format_1_keep_opening(name):
+    folder = ROOT / "tests" / "stored" / f"format-1-{name}"
+    expected = pd.read_csv(folder / "expected.csv")
+    run = (classic_pinn if name == "classic" else fpinn).load(folder)
+    found = run.predict(**expected[["x", "t"] if name == "classic" else run.coordinates])
+    np.testing.assert_allclose(found, expected, rtol=1e-10)
 
 
 def test_nothing_is_overwritten_unasked_and_users_files_never(run, tmp_path):

@@ -45,6 +45,7 @@ FORMS = {
     "date and time apart": "Date;Time;moisture (%)\n" + rows("{at:%d.%m.%Y};{at:%H:%M};{m}"),
     "month names": "Date,moisture (%)\n" + rows("{at:%d %b %Y %H:%M},{m}"),
     "elapsed clock": "time,moisture (%)\n0:00,50\n1:30,45.5\n6:00,38.25\n30:00,24",
+    "spreadsheet day numbers": "Date,MC (%)\n46216.375,50\n46216.4375,45.5\n46216.625,38.25\n46217.625,24",
     "day and clock": "Day,Time,MC (%)\n1,09:00,50\n,10:30,45.5\n,15:00,38.25\n2,15:00,24",
     "days and hours": "Days,Hours,MC (%)\n0,0,50\n0,1.5,45.5\n0,6,38.25\n1,6,24",
     "minutes and seconds": "elapsed (mm:ss),MC (%)\n0:00,50\n90:00,45.5\n360:00,38.25\n1800:00,24",

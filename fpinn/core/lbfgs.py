@@ -8,6 +8,7 @@ import numpy as np
 
 from fpinn.core.arrays import Tensor
 from fpinn.core.errors import require_range
+from fpinn.core.gauss_newton import MEMORY_LIMIT
 from fpinn.core.stage import Objective, Report, State, losses
 
 STEPS_PER_REPORT = 25
@@ -35,6 +36,8 @@ class LBFGS:
         model = objective.model
         variables = model.parameters
         sizes = [int(np.prod(variable.shape)) for variable in variables]
+        # Each pair is two vectors, and TensorFlow Probability holds about three copies of them.
+        pairs = int(np.clip(MEMORY_LIMIT // (48 * sum(sizes)), 2, self.memory))
         term_weights = state.setdefault("term_weights", model.term_weights.numpy())
 
         @tf.function(jit_compile=self.xla, autograph=False)
@@ -51,11 +54,11 @@ class LBFGS:
 
         def start() -> Any:
             weights = tf.constant(state["weights"], DTYPE)
-            return minimize(loss_and_gradient, weights, num_correction_pairs=self.memory, max_iterations=0, tolerance=0)
+            return minimize(loss_and_gradient, weights, num_correction_pairs=pairs, max_iterations=0, tolerance=0)
 
         def advance(results: Any, until: Tensor) -> Any:
             # `max_iterations` counts from the start of `results`, not from this call.
-            return minimize(loss_and_gradient, None, results, self.memory, max_iterations=until, tolerance=0)
+            return minimize(loss_and_gradient, None, results, pairs, max_iterations=until, tolerance=0)
 
         # Tracing the optimiser itself takes seconds, which a short stage would not earn back.
         step = tf.function(advance, autograph=False) if self.iterations > 200 else advance

@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
@@ -23,11 +23,18 @@ Seed = Annotated[int, typer.Option(help="Seed of the weights and of any random d
 MaxSeconds = Annotated[float | None, typer.Option(help="Limit on the whole command. The best result so far is saved.")]
 Resume = Annotated[bool, typer.Option("--resume", help="Continue a run that was stopped.")]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace the run in the folder.")]
-Recipe = Annotated[str, typer.Option(help="fast, or paper for the published method.")]
+Recipe = Annotated[Literal["fast", "paper"], typer.Option(help="Ours, or the published method.")]
 
 
 def application(description: str) -> typer.Typer:
     return typer.Typer(help=description, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+
+
+def refuse_early(out: Path, overwrite: bool, resume: bool) -> None:
+    """An unusable folder is refused before the slow imports."""
+    from fpinn.core.folder import RunFolder
+
+    RunFolder(out, None, overwrite, resume).require_usable()
 
 
 def remaining(max_seconds: float | None) -> float | None:

@@ -7,6 +7,7 @@ from scipy.special import stdtrit
 
 from fpinn.core.arrays import Array
 from fpinn.fitting.least_squares import Model
+from fpinn.fitting.unknowns import FACTOR
 
 RESOLVED = 3e-3
 """A combination of unknowns whose effect is weaker than this, relative to their own, is lost in the differencing."""
@@ -39,12 +40,12 @@ def assess(model: Model, at: Array) -> Uncertainty:
     if memory > 2.6 / np.sqrt(count):
         # The residuals of a fit are less correlated than the errors behind them; this undoes the leading bias.
         memory = min(memory + (1 + len(at)) * (1 + 2 * memory) / count, 0.999)
-        effective = max(count * (1 - memory) / (1 + memory), 1)
+        effective = max(count * (1 - memory) / (1 + memory), min(len(at) + 2, count))
         warnings.append(
             "The residuals run in waves, so they are not noise: the model misses something in these data. The "
             f"{count} readings count as about {effective:.0f} independent ones, and the intervals are widened for that."
         )
-    quantile = stdtrit(max(effective - len(at), 2 if effective < count else 1), 0.975)
+    quantile = stdtrit(effective - len(at), 0.975)
     variance = count / (count - len(at)) * count / effective
 
     sizes = np.maximum(np.linalg.norm(slopes, axis=0), 1e-9)
@@ -56,7 +57,11 @@ def assess(model: Model, at: Array) -> Uncertainty:
     correlation = spread @ spread.T / np.outer(halves, halves)
     step = -root[:, ~lost] @ (left.T @ residual)[~lost]
     # At a bound, least squares would like to go further. The intervals then cover where it would go as well.
-    low, high = at + np.minimum(step, 0) - halves, at + np.maximum(step, 0) + halves
+    reach = np.log(FACTOR)
+    low, high = (
+        at - np.minimum(halves - np.minimum(step, 0), reach),
+        at + np.minimum(halves + np.maximum(step, 0), reach),
+    )
     vague = (halves > LINEAR) | (np.abs(right[lost]) > 0.05).any(axis=0)
     low, high = (
         np.where(vague, np.minimum(low, unknowns.low), low),

@@ -117,11 +117,13 @@ class _Reader:
             )
             where = "at each row's position" if own is None and not np.isnan(positions).all() else where
             good = ~np.isnan(values + times)
+            remarks = np.count_nonzero(table.cells[column][np.isnan(values) & ~np.isnan(times)].str.strip())
             untimed = np.count_nonzero(~np.isnan(values) & ~good)
             self.note(
                 column,
                 f"{meaning}, {where}; {good.sum():,} readings"
-                + f", {untimed} left out for lack of a time" * bool(untimed),
+                + f", {untimed} left out for lack of a time" * bool(untimed)
+                + f", {remarks} cells of text left out" * bool(remarks),
             )
             parts.append((times[good], np.full(good.sum(), int(role != "temperature")), positions[good], values[good]))
             if role == "ratio":

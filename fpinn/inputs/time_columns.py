@@ -35,6 +35,11 @@ def read_times(table: Table, columns: list[int], order: str | None = None, start
         seconds, meaning = clocks.moments(table, dates[0], (clocked or dates)[0], order, start)
         return Times(seconds, dates[:1] + clocked[:1], "dated", f"clock times, {meaning}")
     if not clocked:
+        serials = table.numbers(plain[0])[0]
+        if has(table.headers[plain[0]], "date|datetime|timestamp") and 20_000 < np.nanmedian(serials) < 80_000:
+            if start is not None:
+                raise InputError("--start needs dates. Format the column as dates before saving the file.")
+            return Times(np.round(DAY * (serials - np.nanmin(serials))), plain[:1], "dated", "spreadsheet day numbers")
         return _elapsed(table, {plain[0]: table.quantities(plain[0], units.TIME)})
     seconds = clocks.clock_seconds(table.text(clocked[0]))
     if days:
