@@ -36,7 +36,7 @@ RUNS = {
         for method in ("spectral", "pinn")
     ],
     "classic": [(name, seed) for name in NAMES for seed in SEEDS],
-    "paper": [(name, "--recipe paper") for name in NAMES],
+    "paper": [(name, "--recipe paper") for name in (*NAMES[1:], NAMES[0])],
 }
 
 
@@ -52,13 +52,13 @@ def true_error(result: fpinn.Result, name: str) -> dict[str, float]:
 
 
 def measure(part: str, runs: list[tuple[str, str]], folder: Path) -> Iterator[dict]:
-    for number, (name, options) in enumerate(runs):
-        out, case = folder / str(number), CASES / f"{name}.toml"
+    for name, options in runs:
+        out, case = folder / f"{name}{options.replace(' ', '')}", CASES / f"{name}.toml"
         if part == "boards":
             case = folder / "case.toml"
             case.write_text(fpinn.example_text(name))
         command = ("classic-pinn", "run", name) if name in NAMES else ("fpinn", "solve", case)
-        figures, _ = timed(*command, "--out", out, *options.split())
+        figures, _ = timed(*command, "--out", out, "--resume", *options.split())
         summary = json.loads((out / "summary.json").read_text())
         row = {"case": name, "options": options, **figures, "solving": summary["seconds"], **summary["error"]}
         if part == "drying":
@@ -73,7 +73,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("part", choices=RUNS)
     parser.add_argument("--quick", action="store_true", help="only the first run")
-    parser.add_argument("--keep", type=Path, help="a new folder in which to keep the runs")
+    parser.add_argument(
+        "--keep", type=Path, help="a folder in which to keep the runs. Stopped ones resume, so their times are partial"
+    )
     parser.add_argument("--out", type=Path, default=Path("data/results"))
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:

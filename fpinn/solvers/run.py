@@ -145,11 +145,12 @@ class Run:
         """The figures that a kiln engineer asks for first."""
 
         def difference(curve: pd.DataFrame) -> pd.Series:
-            return (curve["core_moisture_pct"] - curve["surface_moisture_pct"]).abs().fillna(0)
+            """In the direction of the run, so that early condensation does not pass for a drying gradient."""
+            return math.copysign(1, lost) * (curve["core_moisture_pct"] - curve["surface_moisture_pct"]).fillna(0)
 
+        lost = 100 * self.case.initial.moisture - self.curve["moisture_pct"].iloc[-1]
         widest = int(difference(self.curve).argmax())
         near = self._zoom(widest - 1, widest + 1)
-        lost = 100 * self.case.initial.moisture - self.curve["moisture_pct"].iloc[-1]
         heat = self.solution.fields.timeline.exchanged[0]
         figures = {
             "duration_h": self.hours,
