@@ -66,9 +66,8 @@ class Settings:
     @classmethod
     def paper(cls, depth: int, width: int, iterations: int, **points: int) -> "Settings":
         """Table 2 of Sun, Sun and Qin: plain losses, 1,000 steps of Adam, and L-BFGS for the remaining iterations."""
-        # The paper calls a loss of about 1e-3 converged; this tolerance is that loss's root.
         plain = cls(depth, width, epochs=1000, lbfgs=iterations - 1000, gauss_newton=0, refine=False, scaled=False)
-        return replace(plain, condition_weight=1.0, tolerance=1e-3**0.5, **points)  # type: ignore[arg-type]
+        return replace(plain, condition_weight=1.0, tolerance=1e-3, **points)  # type: ignore[arg-type]
 
     def gradient_stages(self) -> list[Stage]:
         """Compiling with XLA pays only for a long stage."""

@@ -66,7 +66,8 @@ def measure(part: str, runs: list[tuple[str, str]], folder: Path) -> Iterator[di
         elif name in NAMES:
             row["loss"] = sum(own["training"] ** 2 for own in summary["residuals"].values())
             row["stages"] = "; ".join(f"{own['name']} {own['iterations']} {own['reason']}" for own in summary["stages"])
-        yield show(row)
+        # The paper's recipe is here for its errors, and may have been run in several goes.
+        yield show({key: value for key, value in row.items() if part != "paper" or key not in (*figures, "solving")})
 
 
 def main() -> None:

@@ -56,9 +56,10 @@ def child(command: list, **environment: str) -> pd.DataFrame:
 def peer(name: str, backend: str, options: argparse.Namespace) -> pd.DataFrame:
     module = import_module(f"classic_pinn.benchmarks.{name.replace('-', '_')}")
     exact = module.exact(*module.POINTS.T).reshape(len(module.POINTS), -1)[:, :2]
+    share = options.cylinder_share if name == "cylinder" else 1
     with tempfile.TemporaryDirectory() as folder:
         job = Path(folder) / "job.npz"
-        np.savez(job, points=module.POINTS, exact=exact, steps_only=options.part == "steps", share=options.share)
+        np.savez(job, points=module.POINTS, exact=exact, steps_only=options.part == "steps", share=share)
         return child([options.python, Path(__file__).with_name("deepxde_peer.py"), name, job], DDE_BACKEND=backend)
 
 
@@ -77,7 +78,7 @@ def main() -> None:
     parser.add_argument("--names", nargs="+", default=NAMES)
     parser.add_argument("--backend", nargs="+", help="for a race, one that has L-BFGS")
     parser.add_argument("--python", default=sys.executable, help="the interpreter that has DeepXDE")
-    parser.add_argument("--share", type=float, default=1, help="of the paper's L-BFGS iterations, for a quick look")
+    parser.add_argument("--cylinder-share", type=float, default=1, help="of its 29,000 L-BFGS iterations")
     parser.add_argument("--out", type=Path, default=Path("data/results"))
     parser.add_argument("--figures", type=Path, default=Path("docs/figures"))
     parser.add_argument("--child", action="store_true", help=argparse.SUPPRESS)
