@@ -165,7 +165,7 @@ def test_l2_shrinks_the_weights_in_every_stage(slab, stage):
 
 def test_a_loss_that_is_not_finite_keeps_the_best_finite_weights(slab):
     objective = fpinn.DryingProblem(slab, SMALL).objective
-    outcome = Trainer().train(objective, objective.start, [Descent(500, "sgd", 1e5), LBFGS(5)])
+    outcome = Trainer().train(objective, objective.start, [Descent(500, "sgd", 100_000), LBFGS(5)])
     assert [(stage.name, stage.reason) for stage in outcome.stages] == [("sgd", "non_finite")]
     assert not np.isfinite(flatten(objective.model.parameters)).all()
     assert np.isfinite(sum(losses(objective, outcome.weights).values()))

@@ -30,7 +30,7 @@ class Descent:
         from fpinn.core.networks import assign, flatten
 
         model = objective.model
-        rate: Any = self.learning_rate
+        rate: Any = float(self.learning_rate)
         if self.decay != 1:
             rate = keras.optimizers.schedules.ExponentialDecay(rate, self.iterations * len(model.turns()), self.decay)
         steps = max(n for n in range(1, STEPS_PER_REPORT + 1) if self.iterations % n == 0)

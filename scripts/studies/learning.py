@@ -14,7 +14,7 @@ from fpinn.core.figures import finish, panels
 from fpinn.core.training import Trainer
 from fpinn.solvers.fields import relative_error
 
-L2 = 1e-9
+L2 = 1e-7  # The penalty is then about a tenth of the data loss at 5 % noise.
 
 
 def synthetic(case: fpinn.Case, noise: float, seed: int, count: int = 200) -> fpinn.Measurements:
