@@ -9,7 +9,7 @@ import pandas as pd
 from classic_pinn.problem import Problem
 from classic_pinn.settings import Settings
 from classic_pinn.solution import Solution, load
-from classic_pinn.training import FRESH, Errors, Training
+from classic_pinn.training import Errors, Training
 from fpinn.core.control import Callback, Control
 from fpinn.core.errors import require_range
 from fpinn.core.figures import Figure
@@ -54,11 +54,11 @@ def solve(
         if folder and folder.finished:
             return load(folder.path)
         reason = training.run(trainer, errors)
-        trained, fresh = training.rms(training.batches), training.rms(training.draw(FRESH))
+        trained, fresh = training.rms(training.batches), training.final_rms()
         within = training.worst(fresh) <= settings.tolerance and reason != "non_finite"
         unfinished = control.stopped() if reason != "converged" else None
         solution.record = {
-            "status": unfinished or ("converged" if within else "stalled" if reason == "converged" else reason),
+            "status": unfinished or ("converged" if within else reason),
             "tolerance": settings.tolerance,
             "residuals": {name: {"training": trained[name], "fresh": fresh[name]} for name in fresh},
             "unknowns": training.unknowns(),

@@ -60,6 +60,7 @@ class Training:
         self._require_memory()
         self.batches = self.draw({kind: getattr(settings, kind, 1) for kind in FRESH})
         self.variables = [*self.network.model.trainable_weights, self._unknowns]
+        self._confirmed: dict[str, float] = {}
         self.start = flatten(self.variables)
         self.solution = Solution(self.network.model, problem.region, problem.fields)
 
@@ -98,6 +99,10 @@ class Training:
 
     def rms(self, batches: dict[str, Points]) -> dict[str, float]:
         return {name: float(np.sqrt(own.mean())) for name, own in self.squares(batches).items()}
+
+    def final_rms(self) -> dict[str, float]:
+        """On points that had no part in training."""
+        return self._confirmed or self.rms(self.draw(FRESH))
 
     def worst(self, rms: dict[str, float]) -> float:
         """Data may be noisy, so the tolerance is not asked of them."""
@@ -157,9 +162,13 @@ class Training:
             scores.append(score)
             if trainer.control.stopped() or outcome.reason == "non_finite":
                 return trainer.control.stopped() or outcome.reason, best
-            # The final report uses other points again, so aim a little lower.
             if settled and score <= 0.7 * settings.tolerance:
-                return "converged", weights
+                # These points have steered the training, so new ones must agree. Near a singularity they may not.
+                fresh = self.draw(FRESH)
+                if self.worst(confirmed := self.rms(fresh)) <= settings.tolerance:
+                    self._confirmed = confirmed
+                    return "converged", weights
+                scores = [np.inf, self.worst(confirmed)]
             if len(scores) > PATIENCE and min(scores) > 0.8 * min(scores[:-PATIENCE]):
                 return "stalled", best
             if self._data and settled and misfit > self.worst(trained) and score > 0.7 * scores[-2]:

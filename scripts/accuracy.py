@@ -73,6 +73,7 @@ def measure(part: str, runs: list[tuple[str, str]], folder: Path) -> Iterator[di
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("part", choices=RUNS)
+    parser.add_argument("--only", default="", help="repeat just the runs with this text, and keep the other rows")
     parser.add_argument("--quick", action="store_true", help="only the first run")
     parser.add_argument(
         "--keep", type=Path, help="a folder in which to keep the runs. Stopped ones resume, so their times are partial"
@@ -82,8 +83,12 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         folder = options.keep or Path(scratch)
         folder.mkdir(parents=True, exist_ok=True)
-        table = pd.DataFrame(measure(options.part, RUNS[options.part][: 1 if options.quick else None], folder))
-    table.to_csv(options.out / f"accuracy-{options.part}.csv", index=False, float_format="%.3g")
+        runs = [run for run in RUNS[options.part] if options.only in " ".join(run)][: 1 if options.quick else None]
+        table = pd.DataFrame(measure(options.part, runs, folder))
+    path = options.out / f"accuracy-{options.part}.csv"
+    if options.only and path.exists():
+        table = pd.concat([pd.read_csv(path), table]).groupby(["case", "options"], sort=False).last().reset_index()
+    table.to_csv(path, index=False, float_format="%.3g")
 
 
 if __name__ == "__main__":
