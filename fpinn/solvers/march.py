@@ -108,7 +108,9 @@ class March:
         horizon: float | None = None,
     ) -> None:
         self.equations, self.tolerance, self.watch = equations, tolerance, watch
-        self.stepper = Stepper(equations, degree, scale, tolerance * (0.001 if degree > 1 else min(0.01, tolerance)))
+        # What Newton's method leaves in each step adds up in the water balance, so long schedules are solved closer.
+        precision = tolerance * (0.001 if degree > 1 else min(0.01, tolerance))
+        self.stepper = Stepper(equations, degree, scale, precision * min(1, 500 / len(equations.case.schedule)))
         self.walk = Walk(equations.case, horizon)
         self.edges, self.values = [0.0], list[Array]()
         self.stopped: str | None = None
