@@ -72,8 +72,8 @@ class Training:
         )
         if (needed := 32 * nodes * rows) > MEMORY_LIMIT:
             raise InputError(
-                f"These points and this network need about {needed / 2**30:.0f} GB for one gradient step, and the limit "
-                f"is {MEMORY_LIMIT >> 30} GB. Use fewer points, with batch_size if need be, or a smaller network."
+                f"These points and this network need about {needed / 2**30:.0f} GB for one gradient step, and the "
+                f"limit is {MEMORY_LIMIT >> 30} GB. Use fewer points, with batch_size if need be, or a smaller network."
             )
 
     def draw(self, counts: dict[str, int]) -> dict[str, Points]:
