@@ -14,7 +14,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from timing import CASES, show, timed
+from timing import CASES, save, show, timed
 
 import fpinn
 from classic_pinn.benchmarks import NAMES
@@ -85,10 +85,7 @@ def main() -> None:
         folder.mkdir(parents=True, exist_ok=True)
         runs = [run for run in RUNS[options.part] if options.only in " ".join(run)][: 1 if options.quick else None]
         table = pd.DataFrame(measure(options.part, runs, folder))
-    path = options.out / f"accuracy-{options.part}.csv"
-    if options.only and path.exists():
-        table = pd.concat([pd.read_csv(path), table]).groupby(["case", "options"], sort=False).last().reset_index()
-    table.to_csv(path, index=False, float_format="%.3g")
+    save(table, options.out / f"accuracy-{options.part}.csv", merge=bool(options.only))
 
 
 if __name__ == "__main__":

@@ -7,6 +7,7 @@ after its imports. All inputs are synthetic.
 """
 
 import argparse
+import re
 import tempfile
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
@@ -14,7 +15,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from timing import CASES, show, timed
+from timing import CASES, save, show, timed
 
 import fpinn
 
@@ -65,11 +66,16 @@ def write_inputs(folder: Path, sizes: tuple[int, ...]) -> None:
         file.truncate(2**33)
 
 
-def lines(folder: Path, sizes: tuple[int, ...]) -> Iterator[dict]:
+def lines(folder: Path, sizes: tuple[int, ...], only: str) -> Iterator[dict]:
+    """A line that `only` leaves out is empty."""
+
     def command(what: str, size: str, *words: object, program: str = "fpinn") -> dict:
-        return show({"what": what, "size": size, **timed(program, *words)[0]})
+        wanted = re.search(only, f"{what} {size}")
+        return show({"what": what, "size": size, **timed(program, *words)[0]}) if wanted else {}
 
     def call(what: str, size: str, expression: str, setup: str = "") -> dict:
+        if not re.search(only, f"{what} {size}"):
+            return {}
         figures, printed = timed("python", "-c", CALL.format(slab=str(SLAB), setup=setup, call=expression))
         seconds, note = printed.splitlines()[-1].split(" ", 1)
         return show({"what": what, "size": size, **figures, "seconds": float(seconds), "note": note})
@@ -168,6 +174,7 @@ def lines(folder: Path, sizes: tuple[int, ...]) -> Iterator[dict]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("--only", default="", help="a pattern of lines to repeat, with the runs that they read")
     parser.add_argument("--quick", action="store_true", help="only start-up, refusals and one solve")
     parser.add_argument("--out", type=Path, default=Path("data/results"))
     options = parser.parse_args()
@@ -176,7 +183,8 @@ def main() -> None:
         # In a child, because a process starts with the peak memory of its parent.
         with ProcessPoolExecutor(1) as pool:
             pool.submit(write_inputs, Path(folder), sizes).result()
-        pd.DataFrame(lines(Path(folder), sizes)).to_csv(options.out / "bench.csv", index=False, float_format="%.3g")
+        table = pd.DataFrame(filter(None, lines(Path(folder), sizes, options.only)))
+    save(table, options.out / "bench.csv", merge=bool(options.only))
 
 
 if __name__ == "__main__":

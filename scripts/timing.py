@@ -7,6 +7,8 @@ import tempfile
 import time
 from pathlib import Path
 
+import pandas as pd
+
 CASES = Path(__file__).parents[1] / "tests" / "cases"
 
 
@@ -25,6 +27,14 @@ def timed(program: str, *arguments: object) -> tuple[dict, str]:
         }
         output.seek(max(output.tell() - 2000, 0))
         return figures, output.read().decode(errors="replace")
+
+
+def save(table: pd.DataFrame, path: Path, merge: bool) -> None:
+    """With `merge`, new rows take the place of the saved ones that have the same first two columns."""
+    if merge and path.exists():
+        both = pd.concat([pd.read_csv(path, keep_default_na=False, na_values=[""]), table.replace("", None)])
+        table = both.groupby(list(table.columns[:2]), sort=False, dropna=False).last().reset_index()
+    table.to_csv(path, index=False, float_format="%.4g")
 
 
 def show(row: dict) -> dict:

@@ -2,7 +2,7 @@
 
     python scripts/studies                     # all of them
     python scripts/studies density noise       # some
-    python scripts/studies --quick --figures /tmp/figures --results /tmp/results
+    python scripts/studies --quick
 
 Finished runs are kept under --work, so running it again resumes. The curves come from the networks, and every run is
 checked against the classical solution. --quick uses one or two values of each kind and little training.
