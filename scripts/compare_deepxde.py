@@ -95,7 +95,8 @@ def main() -> None:
             if len(rows) and options.part == "steps":
                 print(f"{name}, {library}: {rows['step_ms'].iloc[0]:.1f} ms a step", flush=True)
             elif len(rows):
-                last, mine = rows.iloc[-1], runs["classic_pinn"]
+                # Time spent after an optimiser has stalled does not count against it.
+                last, mine = rows[rows["error"] <= 1.01 * rows["error"].iloc[-1]].iloc[0], runs["classic_pinn"]
                 matched = mine.loc[mine["error"] <= last["error"], "seconds"].min()
                 print(
                     f"{name}, {library}: {last['error']:.1e} at {last['seconds']:.0f} s; ours at {matched:.1f} s",
