@@ -97,7 +97,7 @@ class Equations:
         return np.multiply.outer([start.temperature, start.moisture], np.ones(self.shape))
 
     def mean(self, field: Array) -> Array:
-        return np.tensordot(field, self.weights, len(self.shape))
+        return field.reshape(*field.shape[: -len(self.shape)], -1) @ self.weights.ravel()
 
     def residual(self, state: Tensor, rate: Tensor, air: Air) -> Tensor:
         """Storage less inflow of heat (W/m³) and of moisture (1/s). `rate` is ∂τ of the state."""
@@ -136,13 +136,22 @@ class Equations:
         convection = (air.temperature - surface[:, 0]) * air.heat_transfer
         return convection, self.wood.evaporation(surface[:, 0], surface[:, 1], air)
 
-    def exchange(self, state: Array, air: Air) -> Array:
+    def exchange(self, state: Array, rate: Array, air: Air) -> Array:
         """Heat in (W) and water out (kg/s) through all faces, per kg of dry wood. One row per time."""
-        total = np.zeros((len(state), 2))
+        wood, total = self.wood, np.zeros((len(state), 3))
         for index, half in enumerate(self.halves):
-            flows = np.stack(self._exchange(state.take(-1, axis=2 + index), air), 1)
+            surface = state.take(-1, axis=2 + index)
+            convection, evaporation = self._exchange(surface, air)
+            flows = np.stack([convection, evaporation, evaporation * wood.latent_heat(surface[:, 0])], 1)
             total += (flows @ self.axes[1 - index].weights if len(self.shape) == 2 else flows) / half
-        return total / self.wood.density
+        heat, water, latent = total.T / wood.density
+        if self.case.orders.conservative:
+            # The heat that comes in equals what is stored and what evaporation takes, so use those. In a board at rest
+            # they are zero, whereas h (T_air − T) would add up the smallest error of T for as long as the rest lasts.
+            unaccounted = water + self.mean(rate[:, 1])
+            latent -= unaccounted * wood.latent_heat(self.mean(state[:, 0]))
+            heat = self.mean(self._storage(state, rate)[:, 0]) / wood.density + (1 - wood.phase_change_ratio) * latent
+        return np.column_stack([heat, water])
 
     def jacobians(self, state: Array, rate: Array, air: Air) -> tuple[Array, Array]:
         """The residual's derivatives at each time, in the state and in the rate: two arrays (times, size, size)."""

@@ -6,7 +6,10 @@ import pytest
 from helpers import CASES, cli, synthetic
 
 import fpinn
+from fpinn.core.gauss_newton import GaussNewton
+from fpinn.fitting import inverse, least_squares
 from fpinn.fitting.curves import fit_curve
+from fpinn.solvers.march import March
 
 WEIGHINGS = CASES / "weighings.csv"
 HOURS = np.r_[0.5, 1, 2:61:2]
@@ -164,3 +167,45 @@ def test_bad_requests(tmp_path, options, message):
     assert done.exit_code == 2
     assert message in done.stderr
     assert not (tmp_path / "run").exists()
+
+
+def failing_where(monkeypatch, fails):
+    """Make the equations unsolvable for some values of alpha."""
+    run = March.run
+
+    def spoiled(march):
+        fields = run(march)
+        march.stopped = "diverged" if fails(march.equations.case.orders.alpha) else march.stopped
+        return fields
+
+    monkeypatch.setattr(least_squares, "March", type("Spoiled", (March,), {"run": spoiled}))
+
+
+def test_a_slope_is_taken_on_the_side_that_can_be_solved(slab, monkeypatch):
+    right = fpinn.fit(slab, WEIGHINGS, ["alpha"]).parameters["alpha"]["value"]
+    failing_where(monkeypatch, lambda alpha: alpha > 0.9 + 1e-6)
+    fit = fpinn.fit(slab, WEIGHINGS, ["alpha"])
+    assert fit.status == "converged"
+    assert fit.parameters["alpha"]["value"] == pytest.approx(right, abs=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("fails", "status"), [(lambda alpha: abs(alpha - 0.9) > 1e-9, "no_slope"), (lambda alpha: alpha < 0.895, "stalled")]
+)
+def test_a_fit_that_failed_solves_hold_back_is_not_converged(slab, monkeypatch, fails, status):
+    failing_where(monkeypatch, fails)
+    fit = fpinn.fit(slab.replace({"material.diffusivity": "2e-9 m^2/s"}), WEIGHINGS, ["alpha"])
+    assert fit.status == status
+    assert fit.remedy in repr(fit)
+
+
+def test_a_fit_on_a_plateau_is_not_converged(slab):
+    at_rest_at_once = slab.replace(
+        {"board.thickness": "0.1 mm", "orders.alpha": 1, "surface.heat_transfer": "1e4 W/(m^2*K)"}
+    )
+    assert fpinn.fit(at_rest_at_once, WEIGHINGS, ["conductivity"]).status == "stalled"
+
+
+def test_an_inverse_network_that_cannot_move_is_not_converged(slab, monkeypatch):
+    monkeypatch.setattr(inverse, "GaussNewton", lambda iterations, **options: GaussNewton(0, **options))
+    assert fpinn.fit(slab, WEIGHINGS, ["alpha", "diffusivity"], method="pinn", tolerance=0.02).status == "stalled"

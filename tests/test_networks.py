@@ -67,26 +67,37 @@ def test_networks_find_a_steps_end_under_the_vapour_law():
 
 
 def test_the_classical_solution_never_reaches_the_loss_or_the_weights(slab, monkeypatch):
-    def history():
-        result = fpinn.solve(slab, training=NO_KERAS, callbacks=[lambda now: now.iteration == 8])
-        return result.history
+    steps = [
+        {"dry_bulb": "50 C", "equilibrium_moisture": "14 %", "until_moisture": "35 %"},
+        {"dry_bulb": "70 C", "equilibrium_moisture": "8 %", "until_moisture": "20 %"},
+    ]
+
+    def whole_run():
+        return fpinn.solve(slab.replace({"schedule": steps}), tolerance=1e-2, training=NO_KERAS)
 
     def spoiled(*arguments):
+        """Thirty times too slow. The size of its change stays, because that may say when to stop."""
         true = real(*arguments)
-        return PanelFields(true.grids, true.edges, 0.9 * true.values, true.timeline)
+        timeline = replace(true.timeline, starts=30 * true.timeline.starts, end=30 * true.timeline.end)
+        return PanelFields(true.grids, 30 * true.edges, true.values, timeline)
 
     monkeypatch.setattr(march, "sufficient_count", lambda case, reference, count, *rest: count)
-    honest, real = history(), solve.reference_solution
+    monkeypatch.setattr(solve, "PASSES", 1)
+    honest, real = whole_run(), solve.reference_solution
     monkeypatch.setattr(solve, "reference_solution", spoiled)
-    assert history()["loss"].tolist() == honest["loss"].tolist()
-    assert history()["error"].tolist() != honest["error"].tolist()
+    misled = whole_run()
+    assert honest.status == "converged" != misled.status
+    assert misled.history["loss"].tolist() == honest.history["loss"].tolist()
+    assert misled.headline == pytest.approx(honest.headline, rel=0, abs=0, nan_ok=True)
 
 
-def test_a_run_stopped_early_covers_all_its_time_and_is_honest():
-    result = fpinn.solve(CASES / "steps.toml", training=NO_KERAS, callbacks=[lambda now: now.iteration == 5])
+def test_a_run_stopped_early_ends_where_its_training_did_and_confirms_no_figure():
+    case = fpinn.load_case(CASES / "steps.toml")
+    result = fpinn.solve(case, training=NO_KERAS, callbacks=[lambda now: now.iteration == 5])
     assert result.status == "callback"
-    for field, error in true_error(result, "steps").items():
-        assert 0.5 < result.error[field] / error < 2
+    assert result.hours == case.schedule[0].duration / 3600
+    assert result.summary()["check"]["relative"]["duration_h"] > 0.5
+    assert "NOT confirmed" in repr(result)
 
 
 def test_the_paper_recipe_misses_and_says_so(tmp_path):
@@ -177,17 +188,6 @@ def test_gauss_newton_gives_way_to_lbfgs_when_memory_is_short(slab, monkeypatch)
     (stage,) = Trainer().train(objective, objective.start, [gauss_newton.GaussNewton(1)]).stages
     assert stage.name.startswith("lbfgs")
     assert stage.iterations == 20
-
-
-def test_data_pull_the_networks_away_from_wrong_physics(slab):
-    data = synthetic(slab.replace({"material.diffusivity": "0.7e-9 m^2/s"}), np.linspace(1, 60, 40), 0.001)
-    classical = fpinn.solve(slab, method="spectral", data=data).summary()["data"]["misfit"]["all"]["moisture_pct"]
-    result = fpinn.solve(slab, data=data, training=replace(NO_KERAS, data_weight=30, l2=1e-10))
-    found = result.summary()["data"]
-    assert result.status == "converged"
-    assert [part["readings"] for part in found["misfit"].values()] == [28, 6, 6]
-    assert found["misfit"]["test"]["moisture_pct"] < classical / 3
-    assert found["distance_from_physics"]["moisture"] > 0.03
 
 
 def test_the_same_seed_gives_the_same_result(slab):

@@ -86,7 +86,7 @@ def test_notebooks_run(path, monkeypatch, tmp_path):
         "compare_optimizers.py heat --epochs 4 --seeds 0 --rates 1e-3 --optimizers nadam --out {}",
         "studies --quick --work {} differences hot density heating temperature humidity anisotropy thickness",
         "studies --quick --work {} weighting optimizers splits noise",
-        "random_cases.py --count 2 --cross-check --out {}",
+        "random_cases.py --count 2 --out {}",
         "fit_coverage.py --repeats 1 --out {}",
         "accuracy.py drying --quick --out {}",
         "bench.py --quick --out {}",

@@ -20,8 +20,10 @@ REMEDIES = {
     "iteration_limit": "Training used all its iterations. Allow more, or use the default recipe.",
     "stalled": "The error stopped falling. Try another seed or a looser tolerance.",
     "non_finite": "The loss was not finite, so the best finite weights were kept. Lower the learning rate.",
-    "diverged": "The equations have no stable solution past the time reached. Check the orders and coefficients.",
+    "diverged": "The time steps failed past the time reached. Try another method, and check the case's units.",
     "resolution_limit": "The finest grid allowed was not enough. Loosen the tolerance, or use the spectral method.",
+    "impossible_state": "No board can be in the state that these values give. Check the coefficients and their units.",
+    "data_conflict": "The equations cannot meet the readings. Use `fpinn fit` to find values that do.",
 }
 
 

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from fpinn.core.arrays import Array
-from fpinn.core.control import Control
+from fpinn.core.control import REMEDIES, Control
 from fpinn.core.errors import InputError
 from fpinn.core.training import Trainer
 from fpinn.fitting import comparison
@@ -21,11 +21,16 @@ from fpinn.inputs.case import Case
 from fpinn.inputs.measurements import Measurements
 from fpinn.solvers.classical import solve_spectral
 from fpinn.solvers.fields import sample
+from fpinn.solvers.methods import judged
 from fpinn.solvers.pinn.settings import Training
 from fpinn.solvers.pinn.solve import solve_networks
 from fpinn.solvers.run import Run
 
 BAND_POINTS = 80
+FIT_REMEDIES = {
+    "stalled": "It stopped moving short of the best fit. Start from other values, or fit fewer unknowns.",
+    "no_slope": "The case cannot be solved next to these values. Start from others, or narrow the --bounds.",
+}
 
 
 @dataclass(frozen=True, repr=False)
@@ -51,6 +56,11 @@ class Fit:
         return self.experiments[0].case
 
     @property
+    def remedy(self) -> str:
+        causes = (run.solution.cause for run in self.runs if run.status == self.status)
+        return next(causes, "") or FIT_REMEDIES.get(self.status) or REMEDIES[self.status]
+
+    @property
     def preferred(self) -> str | None:
         """ "fractional" or "ordinary"; None if they were not compared."""
         return comparison.verdict(self.comparison)[0]
@@ -73,6 +83,9 @@ def run_fit(
         model.tolerance /= 10
         at, status = search(model, at)
     model.regrid(at)
+    if not np.isfinite(model.predict(at)).all():
+        values = ", ".join(f"{member.label} = {member.value(z):.4g}" for member, z in zip(unknowns.members, at))
+        raise InputError(f"The case cannot be solved at {values}. Start from other values, or narrow the --bounds.")
     fitted = [replace(own, case=unknowns.apply(own.case, at)) for own in experiments]
     runs = []
     for own in fitted:
@@ -80,10 +93,12 @@ def run_fit(
             solution = solve_networks(own.case, tolerance, Training(), seed, trainer, horizon=own.horizon)
         else:
             solution = solve_spectral(own.case, tolerance, control, own.horizon, whole=True)
-        runs.append(Run(own.case, solution, method, tolerance, seed, control.seconds))
+        runs.append(
+            Run(own.case, judged(own.case, solution, tolerance, control), method, tolerance, seed, control.seconds)
+        )
     spread = assess(model, at)
     rivals, table = comparison.compare(model, at)
-    reasons = [status, control.stopped(), "stalled" if spread.off_minimum else None, *(run.status for run in runs)]
+    reasons = [status, control.stopped(), spread.doubt, *(run.status for run in runs)]
     status = next((reason for reason in reasons if reason not in (None, "converged")), None) or "converged"
     labels = [own.label for own in unknowns.members]
     parameters = {

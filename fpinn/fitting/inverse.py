@@ -44,13 +44,19 @@ def train_unknowns(model: Model, trainer: Trainer, seed: int) -> tuple[Array, st
             break
         noise = model.noise(np.concatenate(gaps) if number else model.spans)
         weights = trust / np.sqrt(len(noise)) / noise * np.mean(noise / model.spans)
-        before, at = at, _round(model, marches, at, weights, trainer)
+        found = _round(model, marches, at, weights, trainer)
+        if found is None:
+            return at, trainer.control.stopped() or "stalled"
+        before, at = at, found
         if number and np.abs(at - before).max() < SETTLED and not trainer.control.stopped():
             return at, "converged"
     return at, trainer.control.stopped() or "iteration_limit"
 
 
-def _round(model: Model, marches: Sequence[NetworkMarch], start: Array, weights: Array, trainer: Trainer) -> Array:
+def _round(
+    model: Model, marches: Sequence[NetworkMarch], start: Array, weights: Array, trainer: Trainer
+) -> Array | None:
+    """The new coordinates, or None if training could not take a single step."""
     unknowns = model.unknowns
     middle, half = (unknowns.high + unknowns.low) / 2, (unknowns.high - unknowns.low) / 2
     by_experiment = np.split(weights, np.cumsum([len(own.data) for own in model.experiments]))
@@ -81,4 +87,5 @@ def _round(model: Model, marches: Sequence[NetworkMarch], start: Array, weights:
         return {own.label: own.value(z) for own, z in zip(unknowns.members, coordinates(objective.unknowns(flat)))}
 
     stage = GaussNewton(120, damping=1e-8, patience=6, progress=0.01, name="gauss-newton with unknowns")
-    return coordinates(objective.unknowns(trainer.train(objective, objective.start, [stage], Watch(measure)).weights))
+    trained = trainer.train(objective, objective.start, [stage], Watch(measure)).weights
+    return None if np.array_equal(trained, objective.start) else coordinates(objective.unknowns(trained))

@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 
 import numpy as np
-from scipy.optimize import least_squares
+from scipy.optimize import least_squares, lsq_linear
 
 from fpinn.core.arrays import Array
 from fpinn.core.control import Control, Progress
@@ -22,6 +23,10 @@ from fpinn.solvers.scales import Scales
 
 DIFFERENCE = 2e-3
 """The step of the finite differences: large enough to stand above the noise of the adaptive time steps."""
+NEARBY = 0.1
+"""In search coordinates. A search has not converged if a step this short promises much."""
+MUCH = 0.05
+"""A share of the sum of squares. SciPy's own criterion leaves thousands of times less."""
 
 
 @dataclass(frozen=True)
@@ -35,7 +40,7 @@ class Experiment:
 
 
 class Stopped(Exception):
-    """The control asked a search to end."""
+    """A search must end, for the reason given."""
 
 
 class Model:
@@ -87,13 +92,16 @@ class Model:
         return np.concatenate(parts)
 
     def slopes(self, at: Array, others: Sequence[Measurements] | None = None, central: bool = False) -> Array:
-        """The Jacobian of `predict`. Steps turn inwards at the bounds."""
+        """The Jacobian of `predict`. A column is NaN if the equations cannot be solved on either side of `at`."""
         here, columns = self.predict(at, others), []
-        for step, z, low, high in zip(np.eye(len(at)), at, self.unknowns.low, self.unknowns.high):
+        for direction, z, low, high in zip(np.eye(len(at)), at, self.unknowns.low, self.unknowns.high):
             size = min(DIFFERENCE * (5 if central else 1), (high - low) / 2)
-            offsets = [own for own in (size, -size) if low <= z + own <= high][: 2 if central else 1]
-            columns.append(np.mean([(self.predict(at + own * step, others) - here) / own for own in offsets], axis=0))
-        return np.nan_to_num(np.reshape(columns, (len(at), len(here))).T)
+            # Steps turn inwards at the bounds, and the other way or shorter where a solve fails.
+            steps = (step for step in (size, -size, size / 4, -size / 4) if low <= z + step <= high)
+            quotients = ((self.predict(at + step * direction, others) - here) / step for step in steps)
+            usable = list(islice(filter(lambda column: np.isfinite(column).all(), quotients), 2 if central else 1))
+            columns.append(np.mean(usable, axis=0) if usable else np.full(len(here), np.nan))
+        return np.reshape(columns, (len(at), len(here))).T
 
     def noise(self, residual: Array) -> Array:
         """Each reading's noise level: the RMS residual of its kind, but no less than the solver's own error."""
@@ -119,13 +127,19 @@ def search(model: Model, start: Array, stage: str = "least squares") -> tuple[Ar
 
     def residual(shifted: Array) -> Array:
         nonlocal best, lowest
-        if control.stopped():
-            raise Stopped
+        if reason := control.stopped():
+            raise Stopped(reason)
         found = (model.predict(shifted + origin) - model.measured) / noise
         if found @ found < lowest:
             best, lowest = shifted + origin, found @ found
         control.report(Progress(stage, model.evaluations, control.seconds, lowest / len(found)))
         return found
+
+    def jacobian(shifted: Array) -> Array:
+        slopes = model.slopes(shifted + origin)
+        if np.isnan(slopes).any():
+            raise Stopped("no_slope")
+        return slopes / noise[:, None]
 
     for round_ in range(4):
         began, lowest = best, np.inf
@@ -133,21 +147,38 @@ def search(model: Model, start: Array, stage: str = "least squares") -> tuple[Ar
         # SciPy's first trust radius is the size of the starting point, so start at 1.
         origin = (best if round_ else unknowns.inside(best)) - 1
         if not np.isfinite(model.predict(origin + 1)).all():
-            raise InputError("The case cannot be solved at the starting values. Try it with `fpinn solve` first.")
+            return origin + 1, "no_slope"
         try:
             found = least_squares(
                 residual,
                 np.clip(np.ones(len(best)), unknowns.low - origin, unknowns.high - origin),
-                lambda shifted: model.slopes(shifted + origin) / noise[:, None],  # noqa: B023
+                jacobian,
                 (unknowns.low - origin, unknowns.high - origin),
                 ftol=1e-5,
                 xtol=2e-5,
                 gtol=None,
                 max_nfev=100,
             )
-        except Stopped:
-            return best, control.stopped() or ""
+        except Stopped as stop:
+            return best, str(stop)
+        stuck = is_stuck(model, found.x + origin, found.fun, found.jac, noise)
         noise = model.noise(model.predict(best) - model.measured)
         if found.success and np.abs(best - began).max() < (0.3 if len(np.unique(model.kinds)) == 1 else 0.01):
             break
-    return best, "converged" if found.success else "iteration_limit"
+    return best, "iteration_limit" if not found.success else "stalled" if stuck else "converged"
+
+
+def is_stuck(model: Model, at: Array, residual: Array, slopes: Array, noise: Array, leniency: float = 1.0) -> bool:
+    """Whether a search ended short of a minimum: on a plateau, or against values that cannot be solved.
+
+    `residual` and `slopes` are in units of the `noise`. `leniency` multiplies what counts as short.
+    """
+
+    def matters(change: Array) -> bool:
+        return bool(np.sqrt(np.mean((change * noise / model.spans) ** 2)) > leniency * model.tolerance)
+
+    if not any(map(matters, slopes.T)):
+        return matters(residual)
+    limits = np.maximum(model.unknowns.low - at, -NEARBY), np.minimum(model.unknowns.high - at, NEARBY)
+    promised = slopes @ lsq_linear(slopes, -residual, limits).x
+    return matters(promised) and np.sum((residual + promised) ** 2) < (1 - leniency * MUCH) * np.sum(residual**2)

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import stdtrit
 
 from fpinn.core.arrays import Array
-from fpinn.fitting.least_squares import Model
+from fpinn.fitting.least_squares import Model, is_stuck
 from fpinn.fitting.unknowns import FACTOR
 
 RESOLVED = 3e-3
@@ -14,6 +14,8 @@ RESOLVED = 3e-3
 LINEAR = 1.0
 """Beyond this half-width in search coordinates (a factor of e, or 0.2 in alpha) a linear interval means little."""
 ENTANGLED = 0.99
+NETWORK_LENIENCY = 10.0
+"""An inverse network weighs the readings against the equations, so it ends near the least squares, not on them."""
 
 
 @dataclass(frozen=True)
@@ -25,8 +27,8 @@ class Uncertainty:
     correlation: Array
     spread: Array
     warnings: list[str]
-    off_minimum: bool
-    """Whether least squares would move the estimate by more than its interval."""
+    doubt: str | None
+    """A status, if the slopes are unknown or least squares would move the estimate by more than its interval."""
 
 
 def assess(model: Model, at: Array) -> Uncertainty:
@@ -34,7 +36,10 @@ def assess(model: Model, at: Array) -> Uncertainty:
     residual = model.predict(at) - model.measured
     noise = model.noise(residual)
     slopes, residual = model.slopes(at, central=True) / noise[:, None], residual / noise
-    count, warnings = len(residual), []
+    unsolved = np.isnan(slopes).any(axis=0)
+    warnings = [f"The case cannot be solved next to this value of {names[k]}." for k in np.flatnonzero(unsolved)]
+    # With no effect on the readings, such an unknown gets the interval of one that they do not determine.
+    count, slopes[:, unsolved] = len(residual), 0
 
     effective, memory = float(count), serial_correlation(model, residual)
     if memory > 2.6 / np.sqrt(count):
@@ -81,7 +86,9 @@ def assess(model: Model, at: Array) -> Uncertainty:
         f"{names[k]} sits on a bound, so the data may want a value beyond it." for k in np.flatnonzero(on_bound)
     ]
     off_minimum = not on_bound.any() and bool(np.any((np.abs(step) > np.maximum(halves, 0.01)) & ~vague))
-    return Uncertainty(low, high, correlation, spread[:, ~lost], warnings, off_minimum)
+    off_minimum = off_minimum or is_stuck(model, at, residual, slopes, noise, NETWORK_LENIENCY)
+    doubt = "no_slope" if unsolved.any() else "stalled" if off_minimum else None
+    return Uncertainty(low, high, correlation, spread[:, ~lost], warnings, doubt)
 
 
 def serial_correlation(model: Model, residual: Array) -> float:

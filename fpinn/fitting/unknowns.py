@@ -14,6 +14,7 @@ from fpinn.equations import Wood
 from fpinn.inputs.case import Case
 from fpinn.inputs.schema import Bounds
 from fpinn.inputs.steps import Step
+from fpinn.solvers.possible import first_step_with_its_own_speed
 from fpinn.wood import air, properties
 
 FACTOR = 1e4
@@ -114,6 +115,8 @@ def _unknown(label: str, name: str, cases: Sequence[Case], limits: Sequence[Any]
         raise InputError("needs a board with a width.")
     if name == "emission" and any(case.surface.vapour_law for case in cases):
         raise InputError("belongs to the linear surface law. Give the case an emission, or fit heat_transfer instead.")
+    if name == "heat_transfer" and any(map(first_step_with_its_own_speed, cases)):
+        raise InputError("is one value for the whole run, so it would replace the steps' air_speed. Remove those.")
     if name == "equilibrium_moisture" and np.ptp([step.equilibrium for case in cases for step in case.schedule]) > 1e-9:
         raise InputError("needs the same equilibrium moisture in every step of every experiment.")
     start = _present(cases[0], name)

@@ -1,6 +1,7 @@
 """A drying case: board, material, orders, initial state, surface and schedule. See docs/case-file.md."""
 
 from collections.abc import Mapping
+from itertools import chain
 from typing import Annotated, Any, Literal, Self
 
 import tomli_w
@@ -14,6 +15,7 @@ from fpinn.wood import air, properties
 from fpinn.wood.species import SPECIES, Species, species_name
 
 MAX_STEPS = {1: 200_000, 2: 20_000}
+DEFAULT_TARGET = 0.12
 SIZE = Bounds(units.LENGTH, 1e-4, 2)
 Pair = tuple[float, float]
 
@@ -132,6 +134,12 @@ class Case(Table):
             raise InputError("schedule: initial.moisture already meets every until_moisture, so nothing would run.")
         return self
 
+    @property
+    def target(self) -> float:
+        """The moisture that a run gives the time to: `target_moisture`, or else the last `until_moisture`."""
+        stated = chain([self.target_moisture], (step.until_moisture for step in reversed(self.schedule)))
+        return next((target for target in stated if target is not None), DEFAULT_TARGET)
+
     def filled(self) -> "Case":
         """The same case with every constant default written out. What stays empty follows the wood relations."""
         given = self.material
@@ -158,7 +166,7 @@ class Case(Table):
 
         "schedule.dry_bulb" sets every step and "schedule.2.dry_bulb" the second. None removes a key.
         """
-        plain = self.plain()
+        plain = self.plain(only_given=True)
         for key, value in changes.items():
             *path, last = key.split(".")
             tables = [plain]
@@ -179,8 +187,8 @@ class Case(Table):
                     table[last] = value
         return Case.read(plain)
 
-    def to_toml(self) -> str:
-        plain = self.plain()
+    def to_toml(self, only_given: bool = False) -> str:
+        plain = self.plain(only_given)
         # One [[schedule]] table a step, as users write them; tomli-w would inline them.
         steps = ["\n[[schedule]]\n" + tomli_w.dumps(step) for step in plain.pop("schedule")]
         return tomli_w.dumps(plain) + "".join(steps)

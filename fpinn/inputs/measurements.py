@@ -60,6 +60,11 @@ class Measurements:
         moisture = self.fields == 1
         return np.where(moisture, zero, 0), np.where(moisture, 1 / (case.initial.moisture - zero), 1)
 
+    def as_fields(self, case: Case) -> "Measurements":
+        """The same readings with any moisture ratio turned into kg/kg."""
+        zero, factor = self.conversion(case)
+        return replace(self, values=zero + self.values / factor, ratio=None)
+
     def require_within(self, end: float) -> None:
         if self.times.max() > end * (1 + 1e-6):
             raise InputError(

@@ -76,6 +76,6 @@ class Table(BaseModel):
     def bounds(cls, key: str) -> Bounds:
         return next(item for item in cls.model_fields[key].metadata if isinstance(item, Bounds))
 
-    def plain(self) -> dict[str, Any]:
-        """The inverse of `read`."""
-        return self.model_dump(exclude_none=True)
+    def plain(self, only_given: bool = False) -> dict[str, Any]:
+        """The inverse of `read`. `only_given` leaves out the keys that took their default."""
+        return self.model_dump(exclude_none=True, exclude_unset=only_given)

@@ -7,16 +7,33 @@ import numpy as np
 
 from fpinn.core.arrays import Array
 from fpinn.core.figures import Figure, colour_map, finish, loss_figure, panels
+from fpinn.inputs.measurements import Measurements
+from fpinn.solvers.fields import MOISTURE, TEMPERATURE
 from fpinn.solvers.pinn.block import OWN_TERMS
 from fpinn.solvers.run import Run
 
 QUANTITIES = ((1, 100, "moisture", "%", "YlGnBu"), (0, 1, "temperature", "°C", "inferno"))
 """Index in the fields, factor, name, unit and colour map."""
+PLACE_COLOURS = {"surface": "C1", "core": "C0", "mean": "k", "inside": "C2"}
 
 
 def time_axis(hours: float) -> tuple[float, str]:
     """Hours per unit of a time axis, and its label."""
     return (24, "time (days)") if hours > 240 else (1, "time (h)")
+
+
+def _draw_readings(readings: Measurements, axes: dict[int, Any], hours_per_unit: float) -> None:
+    """Readings of the mean, the core and the surface have their curve's colour."""
+    x, on_middle = readings.positions[:, 0], (readings.positions[:, 1:] == 0).all(axis=1)
+    places = np.select(
+        [readings.is_mean, on_middle & (x == 0), on_middle & (x == 1)], ["mean", "core", "surface"], "inside"
+    )
+    for field, factor, *_ in QUANTITIES:
+        for place, colour in PLACE_COLOURS.items():
+            rows = (readings.fields == field) & (places == place)
+            if rows.any():
+                times, values = readings.times[rows] / 3600 / hours_per_unit, factor * readings.values[rows]
+                axes[field].plot(times, values, "o", color=colour, ms=4, mfc="none", label=f"{place}, measured")
 
 
 def curve_figure(run: Run) -> Figure:
@@ -28,9 +45,11 @@ def curve_figure(run: Run) -> Figure:
         (right, "temperature_c", "dry_bulb_c", "dry bulb"),
     ):
         axes.plot(time, curve[air], color="0.6", lw=1, label=air_label)
-        for place, style in (("surface_", "C1"), ("core_", "C0"), ("", "k")):
-            axes.plot(time, curve[place + name], style, lw=1.3, label=place.strip("_") or "mean")
-    if np.isfinite(run.headline["time_to_target_h"]):
+        for place, prefix in (("surface", "surface_"), ("core", "core_"), ("mean", "")):
+            axes.plot(time, curve[prefix + name], PLACE_COLOURS[place], lw=1.3, label=place)
+    if run.readings:
+        _draw_readings(run.readings, {MOISTURE: left, TEMPERATURE: right}, unit)
+    if run.headline["time_to_target_h"] > 0:
         left.plot(
             run.headline["time_to_target_h"] / unit, run.target_pct, "C3o", label=f"target, {run.target_pct:.3g} %"
         )

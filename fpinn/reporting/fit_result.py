@@ -6,7 +6,6 @@ from typing import Any
 import pandas as pd
 
 from fpinn.core import page
-from fpinn.core.control import REMEDIES
 from fpinn.core.csv_out import write_table
 from fpinn.core.figures import Figure, finish, panels
 from fpinn.fitting import comparison
@@ -69,7 +68,7 @@ class FitResult(Fit):
 
     def _verdict(self) -> str:
         if self.status != "converged":
-            return f"The fit did NOT finish ({self.status}), so these are not final values. {REMEDIES[self.status]}"
+            return f"The fit did NOT finish ({self.status}), so these are not final values. {self.remedy}"
         return comparison.verdict(self.comparison)[1]
 
     def _lines(self) -> page.Lines:
@@ -102,7 +101,7 @@ class FitResult(Fit):
         for number, (own, section) in enumerate(zip(self.experiments, sections[2:]), 1):
             (folder / f"fit-{number}.png").write_bytes(section.image)
             if number > 1:
-                (folder / f"case-{number}.toml").write_text(own.case.filled().to_toml(), encoding="utf-8")
+                store.write_case(own.case, folder, f"-{number}")
         sections.insert(2, page.Section("Correlations", table=self.correlations.reset_index(names="")))
         sections.append(inputs_section(self.case, "The fitted case"))
         html = page.render(
@@ -113,7 +112,7 @@ class FitResult(Fit):
     def summary(self) -> dict[str, Any]:
         own = {name: getattr(self, name) for name in ("status", "seconds", "parameters", "warnings", "preferred")}
         tables = {"correlations": self.correlations.to_dict(), "comparison": self.comparison.to_dict("records")}
-        return {**self.runs[0].summary(), "kind": "fit", "remedy": REMEDIES[self.status], **own, **tables}
+        return {**self.runs[0].summary(), "kind": "fit", "remedy": self.remedy, **own, **tables}
 
     def __repr__(self) -> str:
         table = self.comparison.to_string(index=False, na_rep="-", float_format=lambda value: f"{value:.4g}")

@@ -1,5 +1,6 @@
 """The result that users hold: a run that can show and save itself."""
 
+from dataclasses import fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -19,7 +20,7 @@ class Result(Run):
 
     @classmethod
     def of(cls, run: Run) -> "Result":
-        return cls(run.case, run.solution, run.method, run.tolerance, run.seed, run.seconds, run.details)
+        return cls(**{member.name: getattr(run, member.name) for member in fields(run)})
 
     def plot(self, name: str = "curve") -> "Figure":
         """One of "curve", "profiles" and "maps"; and, straight from `solve`, "errors" and for networks "loss"."""

@@ -1,5 +1,6 @@
 """A drying run's data files. Nothing in them is executed on loading. The format is in docs/run-folder.md."""
 
+import math
 import zipfile
 from collections.abc import Iterator, Mapping
 from dataclasses import fields as members
@@ -14,10 +15,13 @@ from fpinn.core.csv_out import write_table
 from fpinn.core.errors import InputError
 from fpinn.core.folder import read_summary
 from fpinn.core.training import StageReport
+from fpinn.inputs.case import Case
 from fpinn.inputs.case_file import load_case
+from fpinn.inputs.measurements import Measurements
 from fpinn.operators.polynomials import Stretch
 from fpinn.operators.space import Grid
 from fpinn.operators.time import L1Panel, Panel
+from fpinn.solvers.check import Check
 from fpinn.solvers.fields import Fields, PanelFields, Timeline
 from fpinn.solvers.pinn.windows import Window, WindowFields
 from fpinn.solvers.run import Run
@@ -25,11 +29,22 @@ from fpinn.solvers.solution import Solution
 
 DATA_FILES = ("case.toml", ".npz", ".keras")
 """What must be intact for a run to open. Users may edit or delete the rest."""
+READING_ARRAYS = ("times", "fields", "positions", "values")
+
+
+def write_case(case: Case, folder: Path, suffix: str = "") -> None:
+    """The case as it was given, so that its defaults follow any edit, and beside it the values that they took."""
+    (folder / f"case{suffix}.toml").write_text(case.to_toml(only_given=True), encoding="utf-8")
+    note = f"# A record of the values that were used. To solve a variant, edit a copy of case{suffix}.toml.\n"
+    (folder / f"resolved{suffix}.toml").write_text(note + case.filled().to_toml(), encoding="utf-8")
 
 
 def write_data(run: Run, folder: Path) -> None:
-    (folder / "case.toml").write_text(run.case.filled().to_toml(), encoding="utf-8")
-    np.savez(folder / "solution.npz", allow_pickle=False, **_arrays(run.solution.fields))
+    write_case(run.case, folder)
+    arrays: dict[str, Any] = _arrays(run.solution.fields)
+    if run.readings:
+        arrays |= {f"readings_{name}": getattr(run.readings, name) for name in READING_ARRAYS}
+    np.savez(folder / "solution.npz", **arrays)
     write_table(run.curve, folder / "curve.csv")
     write_table(run.field_table(), folder / "fields.csv")
     if run.solution.history:
@@ -93,18 +108,25 @@ def read_run(folder: Path) -> Run:
     def pair(values: dict[str, float | None]) -> Array:
         return np.array([values["temperature"], values["moisture"]], dtype=float)
 
+    def gaps(kind: str) -> dict[str, float]:
+        """JSON has no infinity, so that is stored as null. Runs of version 0.1 have no such record."""
+        stored = summary.get("check", {}).get(kind, {})
+        return {name: math.inf if gap is None else gap for name, gap in stored.items()}
+
     try:
         with np.load(folder / "solution.npz", allow_pickle=False) as arrays:
-            fields = _fields(arrays)
+            fields, readings = _fields(arrays), None
+            if "readings_times" in arrays:
+                readings = Measurements(*(arrays[f"readings_{name}"] for name in READING_ARRAYS))
         history = pd.read_csv(record).to_dict("records") if record.exists() else []
         stages = [StageReport(**stage) for stage in summary["stages"]]
         distance = summary.get("data", {}).get("distance_from_physics")
+        check = Check(pair(summary["error"]), gaps("relative"), gaps("absolute"))
         solution = Solution(
-            fields, pair(summary["error"]), summary["status"], None, history, stages, distance and pair(distance)
+            fields, check, summary["status"], None, history, stages, distance and pair(distance), summary["remedy"]
         )
         details: dict[str, Any] = {name: summary[name] for name in ("training", "data") if name in summary}
-        return Run(
-            case, solution, summary["method"], summary["tolerance"], summary["seed"], summary["seconds"], details
-        )
+        method, tolerance, seed, seconds = (summary[name] for name in ("method", "tolerance", "seed", "seconds"))
+        return Run(case, solution, method, tolerance, seed, seconds, details, readings)
     except (KeyError, ValueError, TypeError, zipfile.BadZipFile) as error:
         raise InputError(f"{folder}: the run folder is damaged. Run again with --overwrite.") from error

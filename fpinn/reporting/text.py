@@ -4,18 +4,37 @@ import math
 
 from fpinn.core.page import Lines
 from fpinn.inputs.case import Case
+from fpinn.reporting.digits import confirmed, significant
 from fpinn.solvers.run import Run
 from fpinn.wood.species import SPECIES, Species
 
-
-def hours(value: float) -> str:
-    return f"{value:.4g} h" + (f" ({value / 24:.3g} days)" if value >= 48 else "")
+RATE_DECIMALS = 8
+"""A board at rest has a rate of rounding errors, which this makes zero."""
+CHECKED = {
+    "fields": "a field",
+    "steps": "a field during one step",
+    "step_ends": "the end of a step",
+    "duration_h": "the duration",
+    "final_moisture_pct": "the final moisture",
+    "time_to_target_h": "the time to the target",
+    "largest_difference_pct": "the largest core-to-surface difference",
+    "largest_difference_at_h": "the time of the largest core-to-surface difference",
+    "mean_rate_pct_per_day": "the mean drying rate",
+    "highest_core_temperature_c": "the highest core temperature",
+    "heat_mj_per_kg_water": "the heat",
+    "water_balance": "the water balance",
+}
 
 
 def verdict(run: Run) -> str:
     if run.status == "converged":
-        return f"Within the tolerance of {run.tolerance:g}."
-    return f"NOT confirmed within the tolerance of {run.tolerance:g} ({run.status}). {run.remedy}"
+        unchecked = "" if run.solution.check.absolute else " Only its fields were checked; solve again for its figures."
+        return f"Within the tolerance of {run.tolerance:g}.{unchecked}"
+    if run.status in ("impossible_state", "data_conflict"):
+        return f"Do NOT rely on this run ({run.status}). {run.remedy}"
+    check = run.solution.check
+    worst = f" Furthest off is {CHECKED[check.worst]}." if check.error > run.tolerance else ""
+    return f"NOT confirmed within the tolerance of {run.tolerance:g} ({run.status}).{worst} {run.remedy}"
 
 
 def error_text(error: dict[str, float]) -> str:
@@ -24,39 +43,55 @@ def error_text(error: dict[str, float]) -> str:
     return f"moisture {error['moisture']:.1e}, temperature {error['temperature']:.1e}"
 
 
+def _figure(run: Run, name: str) -> tuple[float, float]:
+    """A headline figure and its error."""
+    return run.headline[name], run.solution.check.absolute.get(name, math.nan)
+
+
+def _hours(value: float, error: float) -> str:
+    in_hours = significant(value, error, 4, "h")
+    in_days = significant(value / 24, error / 24, 3, "days")
+    return f"{in_hours} ({in_days})" if value >= 48 and "unconfirmed" not in in_hours + in_days else in_hours
+
+
+def _time_to_target(run: Run) -> str:
+    value, error = _figure(run, "time_to_target_h")
+    if value > 0:
+        return _hours(value, error)
+    return ("not reached" if math.isnan(value) else "already met at the start") + (" (unconfirmed)" if error else "")
+
+
 def findings(run: Run) -> Lines:
-    found = run.headline
-    reached, heat = found["time_to_target_h"], found["heat_mj_per_kg_water"]
+    final = confirmed(*_figure(run, "final_moisture_pct"), 2, "%")
+    difference = confirmed(*_figure(run, "largest_difference_pct"), 1, "points")
+    if not math.isnan(run.headline["largest_difference_at_h"]):
+        difference += f" at {_hours(*_figure(run, 'largest_difference_at_h'))}"
+    rate, rate_error = _figure(run, "mean_rate_pct_per_day")
+    heat, heat_error = _figure(run, "heat_mj_per_kg_water")
     balance = "" if run.case.orders.conservative else " (gamma is not beta − 1, so the model does not conserve water)"
     lines = [
-        (
-            f"Time to {found['target_moisture_pct']:.3g} % moisture",
-            "not reached" if math.isnan(reached) else hours(reached),
-        ),
-        ("Final mean moisture", f"{found['final_moisture_pct']:.2f} % after {hours(found['duration_h'])}"),
-        (
-            "Largest core-to-surface difference",
-            f"{found['largest_difference_pct']:.1f} points at {hours(found['largest_difference_at_h'])}",
-        ),
-        ("Mean drying rate", f"{found['mean_rate_pct_per_day']:.3g} points per day"),
-        ("Highest core temperature", f"{found['highest_core_temperature_c']:.1f} °C"),
+        (f"Time to {run.target_pct:.3g} % moisture", _time_to_target(run)),
+        ("Final mean moisture", f"{final} after {_hours(*_figure(run, 'duration_h'))}"),
+        ("Largest core-to-surface difference", difference),
+        ("Mean drying rate", significant(round(rate, RATE_DECIMALS), rate_error, 3, "points per day")),
+        ("Highest core temperature", confirmed(*_figure(run, "highest_core_temperature_c"), 1, "°C")),
         (
             "Heat into the board",
-            "no water was removed" if math.isnan(heat) else f"{heat:.2f} MJ per kg of water removed",
+            "no water was removed"
+            if math.isnan(heat)
+            else confirmed(heat, heat_error, 2, "MJ per kg of water removed"),
         ),
-        ("Water balance", f"{found['water_balance']:+.1e} of the water moved{balance}"),
-        (
-            "Estimated error",
-            error_text(run.error) + (", before the data were added" if run.solution.distance is not None else ""),
-        ),
+        ("Water balance", f"{run.headline['water_balance']:+.1e} of the water moved{balance}"),
+        ("Estimated error", error_text(run.error)),
     ]
     data = run.details.get("data", {})
     for name, misfit in data.get("misfit", {}).items():
         parts = [(misfit["moisture_pct"], "points"), (misfit["temperature_k"], "K")]
         text = ", ".join(f"{value:.3g} {unit}" for value, unit in parts if value is not None and not math.isnan(value))
-        lines.append((f"RMS misfit, {name} ({misfit['readings']} readings)", text))
-    if "distance_from_physics" in data:
-        lines.append(("Distance from the physics alone", error_text(data["distance_from_physics"])))
+        lines.append((f"RMS misfit, {name} ({misfit['readings']} reading{'s' * (misfit['readings'] != 1)})", text))
+    if distance := data.get("distance_from_physics"):
+        unblended = "none: the equations meet the readings, so their noise was not learned"
+        lines.append(("Distance from the physics alone", error_text(distance) if any(distance.values()) else unblended))
     return lines
 
 

@@ -3,22 +3,24 @@
 import math
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from fpinn.core.arrays import Array
 from fpinn.core.control import Control, Progress
 from fpinn.core.errors import InputError
 from fpinn.equations import Equations
 from fpinn.inputs.case import Case
 from fpinn.operators.space import Grid
-from fpinn.solvers.fields import Fields, PanelFields, is_balanced, relative_error, typical_change
+from fpinn.solvers.check import Check, check
+from fpinn.solvers.fields import Fields, PanelFields, is_balanced, typical_change
 from fpinn.solvers.march import March
 from fpinn.solvers.scales import Scales
 from fpinn.solvers.solution import Solution
 
 MAX_NODES = {"spectral": {1: 150, 2: 1500}, "fdm": {1: 520, 2: 1000}}
+MARGIN = 0.7
+"""The finer level has an error of its own, so two levels must agree to this share of the tolerance."""
 GRACE_SECONDS = 0.3
 """A classical solve this short finishes even if it was asked to stop."""
 
@@ -73,21 +75,29 @@ class _Runs:
         self.scale = self.scale if self.stopped else typical_change(self.case, fields)
         return fields
 
-    def check(self, name: str, fields: PanelFields, reference: Fields) -> Array:
-        error = relative_error(self.case, fields, reference)
+    def check(self, name: str, fields: PanelFields, reference: Fields) -> Check:
+        found = check(self.case, fields, reference)
         nodes = math.prod(grid.count for grid in fields.grids)
-        row = {"nodes": nodes, "time_steps": len(fields.values), "seconds": self.control.seconds, "error": error.max()}
-        self.history.append({"stage": name, **row})
-        return error
+        row = {"nodes": nodes, "time_steps": len(fields.values), "seconds": self.control.seconds}
+        self.history.append({"stage": name, **row, "error": found.fields.max(), "whole_check": found.error})
+        return found
 
 
 def solve_spectral(
-    case: Case, tolerance: float, control: Control | None = None, horizon: float | None = None, whole: bool = False
+    case: Case,
+    tolerance: float,
+    control: Control | None = None,
+    horizon: float | None = None,
+    whole: bool = False,
+    figure_tolerance: float | None = None,
 ) -> Solution:
-    """Return the first level that agrees with the next. With `whole`, the first level is never cut short."""
-    runs = _Runs(case, control, horizon)
+    """Return the first level that agrees with the next. With `whole`, the first level is never cut short.
+
+    `figure_tolerance` is a looser one for the steps and figures, which otherwise have the fields' tolerance.
+    """
+    runs, figure_tolerance = _Runs(case, control, horizon), figure_tolerance or tolerance
     fields = runs.run("spectral", Level.spectral(case, tolerance), stoppable=not whole)
-    best = Solution(fields, np.full(2, np.nan), "", history=runs.history)
+    best = Solution(fields, Check.missing(), "", history=runs.history)
     for index in range(1, 12):
         level = Level.spectral(case, tolerance, index)
         # A grid that is too coarse can be unstable, so a divergence gets two finer tries.
@@ -99,21 +109,22 @@ def solve_spectral(
             fields = finer
             continue
         best = Solution(fields, runs.check("spectral", fields, finer), "converged", finer, runs.history)
-        # The finer level has an error of its own, so the estimate needs a margin.
-        if best.error.max() <= 0.7 * tolerance and (whole or is_balanced(case, fields, tolerance)):
+        agrees = best.check.fields.max() <= MARGIN * tolerance and best.check.error <= MARGIN * figure_tolerance
+        if agrees and (whole or is_balanced(case, fields, tolerance)):
             return best
         fields = finer
-    status = "converged" if best.error.max() <= tolerance and not runs.stopped else runs.stopped or "resolution_limit"
-    return Solution(best.fields, best.error, status, best.reference, runs.history)
+    within = best.check.fields.max() <= tolerance and best.check.error <= figure_tolerance
+    return replace(best, status=runs.stopped or ("converged" if within else "resolution_limit"))
 
 
 def reference_solution(
     case: Case, tolerance: float, control: Control | None = None, horizon: float | None = None
 ) -> Fields:
     """A solution well inside the tolerance, to check another against."""
-    margin = 30 if len(case.board.halves) == 1 else 3
-    solution = solve_spectral(case, max(min(tolerance, 1e-3) / margin, 1e-7), control, horizon, whole=True)
-    if solution.status in ("diverged", "resolution_limit") and not solution.error.max() <= tolerance / 2:
+    aim = max(min(tolerance, 1e-3) / (30 if len(case.board.halves) == 1 else 3), 1e-7)
+    # The finer of the two levels is returned, so it is better than these aims.
+    solution = solve_spectral(case, aim, control, horizon, whole=True, figure_tolerance=max(aim, tolerance / 3))
+    if solution.status in ("diverged", "resolution_limit") and not solution.check.error <= tolerance / 2:
         raise InputError(
             "No converged classical solution was found to check this case against. Loosen the tolerance, "
             "or look at what --method spectral gives."
@@ -121,15 +132,18 @@ def reference_solution(
     return solution.reference or solution.fields
 
 
-def sufficient_count(case: Case, reference: Fields, count: float, error: float, most: int, control: Control) -> float:
+def sufficient_count(
+    case: Case, reference: Fields, count: float, error: float, most: int, control: Control, horizon: float | None
+) -> float:
     """The least node count from `count` up whose spectral grids can hold the solution to this error.
 
     Only this number reaches the networks. It spares them a training on a grid that could not pass the check.
     """
-    scales, runs = Scales.of(case), _Runs(case, control, reference.timeline.end)
+    scales, runs = Scales.of(case), _Runs(case, control, horizon)
     while Level(scales.grids(case, 1.12 * count), 4, error).nodes <= most and not control.stopped():
-        fields = runs.run("grid check", Level(scales.grids(case, count), 4, error))
-        if not runs.stopped and relative_error(case, fields, reference).max() <= error:
+        # The time steps are finer than the error, so that only the grid is on trial.
+        fields = runs.run("grid check", Level(scales.grids(case, count), 4, error / 4))
+        if not runs.stopped and check(case, fields, reference).error <= error:
             break
         count *= 1.12
     return count
@@ -147,9 +161,9 @@ def solve_differences(case: Case, tolerance: float, control: Control | None = No
         fields = runs.run("fdm", Level.differences(case, tolerance, level), stoppable=best is not None)
         if best and runs.stopped:
             break
-        best = fields, np.full(2, np.nan) if runs.stopped else runs.check("fdm", fields, reference)
-        if not best[1].max() > tolerance or level >= finest:
+        best = fields, Check.missing() if runs.stopped else runs.check("fdm", fields, reference)
+        if not best[1].error > tolerance or level >= finest:
             break
-        level = min(finest, level + np.clip(math.log2(1.2 * best[1].max() / tolerance), 0.5, 3))
-    status = "converged" if best[1].max() <= tolerance else runs.stopped or "resolution_limit"
+        level = min(finest, level + np.clip(math.log2(1.2 * best[1].error / tolerance), 0.5, 3))
+    status = "converged" if best[1].error <= tolerance else runs.stopped or "resolution_limit"
     return Solution(*best, status, reference, runs.history)

@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,8 +12,17 @@ from fpinn.core.arrays import Array
 from fpinn.core.errors import InputError
 from fpinn.equations import Air
 from fpinn.inputs.case import Case
-from fpinn.inputs.steps import MAX_TIME
+from fpinn.inputs.steps import MAX_TIME, REACH
+from fpinn.solvers.fields import Timeline
 from fpinn.wood import air as moist_air
+
+
+def _on_isotherm(dry_bulb: Array, humidity: Array, moisture: Array, by_moisture: bool) -> tuple[Array, Array]:
+    """Humidity and equilibrium moisture in a ramp. It is even in the one that its step gives, and the other follows."""
+    dry_bulb = np.minimum(dry_bulb, moist_air.ISOTHERM_RANGE[1])
+    if by_moisture:
+        return np.minimum(moist_air.equilibrium_humidity(dry_bulb, moisture), 1), moisture
+    return humidity, moist_air.equilibrium_moisture(dry_bulb, humidity)
 
 
 @dataclass(frozen=True)
@@ -32,9 +42,13 @@ class Leg:
     target: float = math.nan
     direction: int = 0
 
-    def readings(self, elapsed: Array) -> Array:
-        share = elapsed / self.limit if self.ramping else np.zeros_like(elapsed)
-        return self.first[:, None] + (self.last - self.first)[:, None] * share
+    def readings(self, case: Case, elapsed: Array) -> Array:
+        """The four values of the air (4, times) at these times since the leg began."""
+        if not self.ramping:
+            return np.repeat(self.first[:, None], len(elapsed), axis=1)
+        air = self.first[:, None] + (self.last - self.first)[:, None] * (elapsed / self.limit)
+        air[1:3] = _on_isotherm(air[0], air[1], air[2], case.schedule[self.step].equilibrium_moisture is not None)
+        return air
 
     def crossing(self, mean: Callable[[Array], Array]) -> float | None:
         """Where on [0, 1] a mean moisture first meets the target, if it does."""
@@ -52,17 +66,28 @@ class Leg:
 
 
 def air_at(case: Case, leg: Leg, elapsed: Array) -> Air:
-    temperature, humidity, moisture, speed = leg.readings(elapsed)
-    # A ramp is even in equilibrium moisture if that is how the step gives its air, and otherwise in humidity.
-    by_moisture = case.schedule[leg.step].equilibrium_moisture is not None
+    temperature, humidity, moisture, speed = leg.readings(case, elapsed)
     if case.surface.vapour_law:
-        humidity = moist_air.equilibrium_humidity(temperature, moisture) if by_moisture and leg.ramping else humidity
         moisture = moist_air.humidity_ratio(temperature, humidity)
-    elif leg.ramping and not by_moisture:
-        moisture = moist_air.equilibrium_moisture(temperature, humidity)
     given = case.surface.heat_transfer
     transfer = moist_air.heat_transfer(speed, temperature) if given is None else np.full_like(temperature, given)
     return Air(temperature, moisture, transfer)
+
+
+class AirHistory(NamedTuple):
+    dry_bulb: Array
+    equilibrium: Array
+
+
+def air_history(case: Case, timeline: Timeline, times: Array) -> AirHistory:
+    """The air that a finished solution had at these times."""
+    leg = timeline.leg_at(times)
+    share = (times - timeline.starts[leg]) / np.maximum(timeline.lengths[leg], 1e-300)
+    first, last = timeline.air[leg, 0], timeline.air[leg, 1]
+    dry_bulb, humidity, moisture = (first + share[:, None] * (last - first)).T
+    by_humidity = np.array([step.equilibrium_moisture is None for step in case.schedule])[timeline.steps[leg]]
+    following = _on_isotherm(dry_bulb, humidity, moisture, by_moisture=False)[1]
+    return AirHistory(dry_bulb, np.where(timeline.ramps[leg] & by_humidity, following, moisture))
 
 
 class Walk:
@@ -111,10 +136,12 @@ class Walk:
             duration = step.duration or math.inf
             ramp = min(step.ramp or 0.0, duration)
             goal = (step.until_moisture or 0.0, direction)
+            # Steady air at the target's own equilibrium never gets there, though a solver's error might.
+            steady_goal = goal if abs(step.equilibrium - goal[0]) >= REACH else (goal[0], 0)
             legs = [Leg(index, True, ramp, before, wanted, self._air is None, *goal)] if ramp else []
             if duration - ramp > 1e-9 * ramp:
                 jump = not ramp and (self._air is None or not np.array_equal(before, wanted))
-                legs.append(Leg(index, False, duration - ramp, wanted, wanted, jump, *goal))
+                legs.append(Leg(index, False, duration - ramp, wanted, wanted, jump, *steady_goal))
             for leg in legs:
                 yield leg
                 if self._met:
@@ -124,7 +151,7 @@ class Walk:
         """Record how long the current leg lasted, the mean moisture then, and whether its target ended it."""
         leg = self.legs[-1]
         self.now, self.mean, self._met = self.starts[-1] + elapsed, leg.target if met else mean, met
-        self._air = leg.readings(np.array([elapsed]))[:, 0] if met else leg.last
+        self._air = leg.readings(self.case, np.array([elapsed]))[:, 0] if met else leg.last
 
     def require_time(self, elapsed: float) -> None:
         if self.now + elapsed > MAX_TIME * (1 + 1e-9):

@@ -9,13 +9,17 @@ from scipy.linalg import get_lapack_funcs
 from fpinn.core.arrays import Array
 from fpinn.core.errors import InputError
 from fpinn.equations import Air, Equations
+from fpinn.inputs.steps import REACH
 from fpinn.operators.time import Panel, radau_basis
+from fpinn.solvers.check import FIGURE_FACTOR
 from fpinn.solvers.climate import Leg, Walk, air_at
 from fpinn.solvers.fields import PanelFields
 from fpinn.solvers.past import Past
 from fpinn.solvers.scales import Scales
 
 MAX_STORED_VALUES = 150_000_000
+INERTIAS = np.geomspace(1e6, 1, 41)
+"""From a board that hardly moves down to the true one, in steps small enough for Newton's method."""
 
 
 class Stepper:
@@ -48,28 +52,45 @@ class Stepper:
 
     def solve(self, length: float, air: Air, guess: Array | None = None) -> tuple[Array, Array] | None:
         """States and exchanged amounts at the nodes of the next panel, or None if Newton's method fails."""
-        start = self.past.state
-        derivative = self._unit * length**-self.equations.case.orders.alpha
-        recalled, recalled_amounts = self.past.recall(length * self.panel.times[1:])
-        change = np.zeros_like(recalled) if guess is None else guess - start
-        last, fresh = math.inf, 0
+        start, pace = self.past.state, length**-self.equations.case.orders.alpha
+        recalled = self.past.recall(length * self.panel.times[1:])
+        change = self._newton(pace, recalled[0], air, np.zeros_like(recalled[0]) if guess is None else guess - start)
+        if change is None:
+            return None
+        values = np.concatenate([start[None], start + change])
+        return values, self.past.amounts(pace * self._unit, recalled, values, air)
+
+    def creep_up(self, length: float, air: Air) -> Array | None:
+        """A guess for `solve`, for a panel that cannot be made shorter. None if even this fails.
+
+        With a low α the fields move far within any panel, since they start like t^α. So the board is first given more
+        inertia than it has, which keeps it near its state, and each solution is the guess for one with less.
+        """
+        pace, recalled = length**-self.equations.case.orders.alpha, self.past.recall(length * self.panel.times[1:])[0]
+        change: Array | None = np.zeros_like(recalled)
+        for inertia in INERTIAS:
+            change = None if change is None else self._newton(inertia * pace, recalled, air, change)
+        return None if change is None else self.past.state + change
+
+    def _newton(self, pace: float, recalled: Array, air: Air, change: Array) -> Array | None:
+        """The change of state at the panel's nodes, from a guess of it. `pace` is the panel's length^(−α)."""
+        derivative, last, fresh = pace * self._unit[:, 1:], math.inf, 0
         for iteration in range(14):
-            state = start + change
-            rate = recalled + (derivative[:, 1:] @ change.reshape(len(change), -1)).reshape(change.shape)
+            state = self.past.state + change
+            rate = recalled + (derivative @ change.reshape(len(change), -1)).reshape(change.shape)
             if self._jacobians is None:
                 middle = slice(len(state) // 2, len(state) // 2 + 1)
                 in_state, in_rate = self.equations.jacobians(state[middle], rate[middle], air.pick(middle))
                 self._jacobians, self._factors = (in_state[0], in_rate[0]), (math.nan, [])
                 last, fresh = math.inf, fresh + 1
-            correction = self._correction(length, self.equations.residual(state, rate, air))
+            correction = self._correction(pace, self.equations.residual(state, rate, air))
             size = self.size(correction)
             if size < last:
                 change = change - correction
                 contraction = size / last if last < math.inf else 0.5
                 if size * contraction <= self.precision * (1 - contraction):
                     self._jacobians = self._jacobians if iteration < self._patience or contraction < 0.05 else None
-                    values = np.concatenate([start[None], start + change])
-                    return values, self.past.amounts(derivative, recalled_amounts, values, air)
+                    return change
             if not size < (0.7 if fresh else 0.25) * last:
                 self._jacobians = None
                 if fresh >= 3 or not math.isfinite(size):
@@ -78,14 +99,13 @@ class Stepper:
         self._jacobians = None
         return None
 
-    def _correction(self, length: float, residual: Array) -> Array:
+    def _correction(self, pace: float, residual: Array) -> Array:
         assert self._jacobians
-        if self._factors[0] != length:
+        if self._factors[0] != pace:
             in_state, in_rate = self._jacobians
-            shifts = self._roots * length**-self.equations.case.orders.alpha
             # LAPACK works on the transposes, which are already in its column order.
-            matrices = ((in_state + shift * in_rate).T for shift in shifts)
-            self._factors = length, [self._factorise(matrix, overwrite_a=True)[:2] for matrix in matrices]
+            matrices = ((in_state + shift * in_rate).T for shift in self._roots * pace)
+            self._factors = pace, [self._factorise(matrix, overwrite_a=True)[:2] for matrix in matrices]
         parts = self._split @ residual.reshape(len(residual), -1)
         solved = [self._substitute(*factor, part, trans=1)[0] for factor, part in zip(self._factors[1], parts)]
         return (self._join @ np.array(solved)).real.reshape(residual.shape)
@@ -114,9 +134,11 @@ class March:
         self.walk = Walk(equations.case, horizon)
         self.edges, self.values = [0.0], list[Array]()
         self.stopped: str | None = None
-        self._duration = Scales.of(equations.case).duration
+        scales = Scales.of(equations.case)
+        self._duration, self._settling = scales.duration, scales.settling
+        self._target, self._moisture_scale = equations.case.target, scale[1]
         self._top = radau_basis(degree).coefficients[-1]
-        self._length = 1e-4 * self._duration
+        self._length = 1e-4 * min(self._duration, self._settling)
         self._opening: dict[bool, float] = {}
 
     def run(self) -> PanelFields:
@@ -127,7 +149,8 @@ class March:
                     break
         if not self.values:
             raise InputError(
-                "The first time step cannot be solved. Check the material and surface values and their units."
+                "The first time step cannot be solved: the board answers the air too abruptly. A very low orders.alpha "
+                "can do that, and so can a material or surface value in the wrong unit."
             )
         timeline = self.stepper.past.timeline(self.walk)
         return PanelFields(self.equations.grids, np.array(self.edges), np.array(self.values), timeline)
@@ -136,7 +159,7 @@ class March:
         stepper, panel, case = self.stepper, self.stepper.panel, self.equations.case
         # Every leg starts with a kink or a jump, so it opens about as the last one of its kind did.
         wanted = self._opening.get(leg.jump, self._length)
-        span = min(leg.limit, self._duration)
+        span = min(leg.limit, self._duration, self._settling)
         shortest = max(1e-11 * span, 1e-6)
         elapsed, previous, met, crawling = 0.0, 0.0, False, 0
         while elapsed < leg.limit and not met and not self.stopped:
@@ -144,8 +167,11 @@ class March:
             length = left if left < 1.1 * wanted else min(wanted, left / 2)
             air = air_at(case, leg, elapsed + length * panel.times[1:])
             solved = stepper.solve(length, air, self._extrapolate(length / previous) if previous else None)
+            if not solved and length <= shortest and (guess := stepper.creep_up(length, air)) is not None:
+                solved = stepper.solve(length, air, guess)
             # So soon after a change of air the solution is singular, and short-lived errors there do no harm.
             allowed = self.tolerance * min(100, max(1, (1e-4 * span / (elapsed + length)) ** 0.5))
+            allowed *= self._nearness(leg)
             excess = stepper.size(self._top @ solved[0].reshape(len(self._top), -1)) / allowed if solved else math.inf
             growth = 0.85 * max(excess, 1e-12) ** (-1 / panel.degree)
             if not solved or (excess > 1 and length > shortest):
@@ -165,6 +191,16 @@ class March:
             full = len(self.values) * self.values[0].size > MAX_STORED_VALUES
             self.stopped = "diverged" if crawling > 1000 else "resolution_limit" if full else self.watch(min(done, 1.0))
         self.walk.finish(elapsed, float(self.equations.mean(stepper.past.state[1])), met)
+
+    def _nearness(self, leg: Leg) -> float:
+        """The share of the tolerance that is allowed on the way to a target near the air's equilibrium.
+
+        The time of arrival depends on the error relative to the moisture that is still to be lost, however little.
+        """
+        target, equilibrium = leg.target if leg.direction else self._target, leg.last[2]
+        left = self.equations.mean(self.stepper.past.state[1]) - equilibrium
+        is_ahead = abs(target - equilibrium) >= REACH and left / (target - equilibrium) > 1
+        return min(1.0, FIGURE_FACTOR * abs(left) / self._moisture_scale) if is_ahead else 1.0
 
     def _extrapolate(self, ratio: float) -> Array:
         """A first guess: the last panel's final secant, continued but never by more than that panel's length."""

@@ -1,10 +1,9 @@
 """One entry to the three methods."""
 
 import math
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
-import numpy as np
 from threadpoolctl import threadpool_limits
 
 from fpinn.core.control import Control
@@ -12,12 +11,14 @@ from fpinn.core.errors import InputError, require_choice, require_range
 from fpinn.core.training import Trainer
 from fpinn.inputs.case import Case
 from fpinn.inputs.measurements import Measurements
+from fpinn.solvers.agreement import data_conflict, misfit
 from fpinn.solvers.classical import solve_differences, solve_spectral
-from fpinn.solvers.fields import Fields, sample
 from fpinn.solvers.pinn.data import Splits
 from fpinn.solvers.pinn.settings import Training
 from fpinn.solvers.pinn.solve import require_few_steps, solve_networks
+from fpinn.solvers.possible import impossible_state, require_possible
 from fpinn.solvers.run import Run, by_field
+from fpinn.solvers.solution import Solution
 
 METHODS = ("pinn", "spectral", "fdm")
 
@@ -27,6 +28,7 @@ def check_request(case: Case, method: str, tolerance: float, seed: int, training
     require_choice("method", method, METHODS)
     require_range("tolerance", tolerance, 1e-7, 0.5)
     require_range("seed", seed, 0, 2**32)
+    require_possible(case)
     if method == "pinn":
         require_few_steps(case)
     elif training != Training():
@@ -55,19 +57,30 @@ def run_method(
             details["training"] = asdict(training.filled())
         else:
             solution = (solve_spectral if method == "spectral" else solve_differences)(case, tolerance, control)
-    if data is not None and (solution.status == "converged" or data.times.max() <= solution.fields.timeline.end):
-        data.require_within(solution.fields.timeline.end * (1 + 10 * tolerance))
-        sets = vars(splits) if splits else {"all": data}
-        misfits = {name: _misfit(case, solution.fields, part) for name, part in sets.items()}
+    solution = judged(case, solution, tolerance, control)
+    if data is not None and (_is_whole(solution, control) or data.times.max() <= solution.fields.timeline.end):
+        # The networks' reference was held against the readings before training, so this never costs a training.
+        physics = solution.reference or solution.fields
+        data.require_within(physics.timeline.end * (1 + 10 * tolerance))
+        parts = splits.parts if splits else {"all": data}
+        misfits = {name: misfit(case, solution.fields, part) for name, part in parts.items()}
         details["data"] = {"source": data.source, "understood": list(data.understood), "misfit": misfits}
         if solution.distance is not None:
             details["data"]["distance_from_physics"] = by_field(solution.distance)
-    return Run(case, solution, method, tolerance, seed, control.seconds, details)
+        is_open = _is_whole(solution, control) and solution.status != "impossible_state"
+        if is_open and (cause := data_conflict(case, physics, data)):
+            solution = replace(solution, status="data_conflict", cause=cause)
+    return Run(case, solution, method, tolerance, seed, control.seconds, details, data and data.as_fields(case))
 
 
-def _misfit(case: Case, fields: Fields, data: Measurements) -> dict[str, float]:
-    """Root-mean-square misfit in points of moisture and in K."""
-    gaps = (sample(case, fields, data) - data.values) / data.conversion(case)[1]
-    own = [gaps[data.fields == field] for field in range(2)]
-    temperature, moisture = (float(np.sqrt(np.mean(part**2))) if len(part) else math.nan for part in own)
-    return {"readings": len(data), "moisture_pct": 100 * moisture, "temperature_k": temperature}
+def _is_whole(solution: Solution, control: Control) -> bool:
+    """Whether the solution covers the whole schedule."""
+    return solution.status == "converged" or not (control.stopped() or math.isnan(solution.check.error))
+
+
+def judged(case: Case, solution: Solution, tolerance: float, control: Control) -> Solution:
+    """The same solution, marked if no board can be in such a state. The more exact solution decides."""
+    if not _is_whole(solution, control):
+        return solution
+    cause = impossible_state(case, solution.reference or solution.fields, tolerance)
+    return replace(solution, status="impossible_state", cause=cause) if cause else solution

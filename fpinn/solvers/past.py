@@ -26,15 +26,16 @@ class Past:
         both = self.equations.time_factor * self._memory.recall(lags)
         return both[:, :-2].reshape(len(lags), *self.state.shape), both[:, -2:]
 
-    def amounts(self, derivative: Array, recalled: Array, values: Array, air: Air) -> Array:
-        """The exchanged amounts at a panel's nodes, given its ∂τ matrix and the states at all its nodes."""
-        gained = np.linalg.solve(derivative[:, 1:], self.equations.exchange(values[1:], air) - recalled)
+    def amounts(self, derivative: Array, recalled: tuple[Array, Array], values: Array, air: Air) -> Array:
+        """The exchanged amounts at a panel's nodes, given its ∂τ matrix, `recall`, and the states at all its nodes."""
+        rate = recalled[0] + np.tensordot(derivative[:, 1:], values[1:] - values[0], 1)
+        gained = np.linalg.solve(derivative[:, 1:], self.equations.exchange(values[1:], rate, air) - recalled[1])
         return self.exchanged + np.vstack([np.zeros(2), gained])
 
     def amounts_over(self, panel: Panel, length: float, values: Array, air: Air) -> Array:
         alpha = self.equations.case.orders.alpha
         derivative = self.equations.time_factor * panel.caputo(alpha) * length**-alpha
-        return self.amounts(derivative, self.recall(length * panel.times[1:])[1], values, air)
+        return self.amounts(derivative, self.recall(length * panel.times[1:]), values, air)
 
     def absorb(self, panel: Panel, length: float, values: Array, amounts: Array) -> None:
         self._memory.absorb(panel, length, np.hstack([values.reshape(len(values), -1), amounts]))
@@ -42,6 +43,6 @@ class Past:
 
     def timeline(self, walk: Walk) -> Timeline:
         lengths = np.diff([*walk.starts, walk.now])
-        air = [leg.readings(np.array([0, length])).T[:, :3] for leg, length in zip(walk.legs, lengths)]
+        air = [leg.readings(walk.case, np.array([0, length])).T[:, :3] for leg, length in zip(walk.legs, lengths)]
         steps, ramps = np.array([leg.step for leg in walk.legs]), np.array([leg.ramping for leg in walk.legs])
         return Timeline(np.array(walk.starts), steps, ramps, np.array(air), walk.now, self.exchanged)

@@ -14,10 +14,12 @@ from fpinn.core.arrays import Array
 from fpinn.core.control import REMEDIES
 from fpinn.core.errors import InputError
 from fpinn.inputs.case import Case
-from fpinn.solvers.fields import water_balance
+from fpinn.inputs.measurements import Measurements
+from fpinn.solvers.climate import air_history
+from fpinn.solvers.fields import CORE, MEAN, MOISTURE, SURFACE, TEMPERATURE
+from fpinn.solvers.headline import headline, hottest_core, time_to
+from fpinn.solvers.scales import Scales
 from fpinn.solvers.solution import Solution
-
-DEFAULT_TARGET = 0.12
 
 
 @dataclass(frozen=True, repr=False)
@@ -30,6 +32,8 @@ class Run:
     seconds: float
     details: dict[str, Any] = field(default_factory=dict)
     """The training's settings, and how the solution compares with any data."""
+    readings: Measurements | None = None
+    """Those data, in °C and kg/kg."""
 
     @property
     def status(self) -> str:
@@ -38,12 +42,12 @@ class Run:
 
     @property
     def remedy(self) -> str:
-        return REMEDIES.get(self.status, REMEDIES["stalled"])
+        return self.solution.cause or REMEDIES.get(self.status, REMEDIES["stalled"])
 
     @property
     def error(self) -> dict[str, float]:
         """The estimated relative error of each field."""
-        return by_field(self.solution.error)
+        return by_field(self.solution.check.fields)
 
     @property
     def history(self) -> pd.DataFrame:
@@ -86,51 +90,40 @@ class Run:
         )
         return self.predict(*np.ix_(np.linspace(0, self.hours, times), *places))
 
-    def _curve_at(self, times: Array) -> pd.DataFrame:
-        fields, timeline = self.solution.fields, self.solution.fields.timeline
-        places = [np.array([0.0, 1.0]), np.zeros(1)][: len(fields.grids)]
-        core, surface = np.moveaxis(fields.on_grid(times, places).reshape(-1, 2, 2), -1, 0)
-        mean = fields.mean(times)
-        leg = np.maximum(np.searchsorted(timeline.starts, times) - 1, 0)
-        share = (times - timeline.starts[leg]) / np.maximum(np.diff(np.r_[timeline.starts, timeline.end]), 1e-300)[leg]
-        air = timeline.air[leg, 0] + share[:, None] * (timeline.air[leg, 1] - timeline.air[leg, 0])
-        columns = {"time_h": times / 3600}
-        for index, name, factor in ((1, "moisture_pct", 100), (0, "temperature_c", 1)):
-            columns |= {
-                prefix + name: factor * v[:, index]
-                for prefix, v in (("", mean), ("core_", core), ("surface_", surface))
-            }
-        extra = {"dry_bulb_c": air[:, 0], "equilibrium_moisture_pct": 100 * air[:, 2], "step": timeline.steps[leg] + 1}
-        return pd.DataFrame(columns | extra)
-
     @cached_property
     def curve(self) -> pd.DataFrame:
         """Mean, core and surface values and the air over time. The surface is the middle of the wide face."""
-        timeline = self.solution.fields.timeline
-        lengths = np.diff(np.r_[timeline.starts, timeline.end])
-        early = np.geomspace(1e-4, 0.3, max(0, min(30, 1000 // len(lengths))))
-        after_changes = timeline.starts[:, None] + lengths[:, None] * np.r_[0, early]
-        times = np.unique(np.r_[np.linspace(0, timeline.end, 241), after_changes.ravel()])
-        return self._curve_at(times[np.diff(times, append=np.inf) > 1e-9 * timeline.end])
+        fields, times = self.solution.fields, self._curve_times()
+        traces, air = fields.traces(times), air_history(self.case, fields.timeline, times)
+        columns = {"time_h": times / 3600}
+        for index, name, factor in ((MOISTURE, "moisture_pct", 100), (TEMPERATURE, "temperature_c", 1)):
+            for place, prefix in ((MEAN, ""), (CORE, "core_"), (SURFACE, "surface_")):
+                columns[prefix + name] = factor * traces[:, index, place]
+        columns |= {"dry_bulb_c": air.dry_bulb, "equilibrium_moisture_pct": 100 * air.equilibrium}
+        return pd.DataFrame(columns | {"step": fields.timeline.steps[fields.timeline.leg_at(times)] + 1})
 
-    def _zoom(self, low: int, high: int) -> pd.DataFrame:
-        hours = self.curve["time_h"].to_numpy()
-        return self._curve_at(3600 * np.linspace(hours[max(low, 0)], hours[min(high, len(hours) - 1)], 65))
+    def _curve_times(self) -> Array:
+        """Even times, more after each change of air, and the moments that the headline figures speak of."""
+        timeline = self.solution.fields.timeline
+        lengths = np.maximum(timeline.lengths, 1e-300)
+        earliest = Scales.of(self.case).first_check(lengths) / 10
+        early = np.geomspace(earliest, 0.3 * lengths, min(40, 1000 // len(lengths))) + timeline.starts
+        marked = [3600 * self.headline[name] for name in ("time_to_target_h", "largest_difference_at_h")]
+        marked.append(hottest_core(self.solution.fields)[1])
+        times = np.unique(np.r_[np.linspace(0, timeline.end, 241), early.ravel(), marked])
+        # Times that print as the end of a leg give way to it, so that the row belongs to the step that it ends.
+        edges = np.r_[timeline.starts, timeline.end]
+        apart = np.searchsorted(edges, times * (1 - 1e-9)) == np.searchsorted(edges, times * (1 + 1e-9), side="right")
+        return np.unique(np.r_[times[apart & np.isfinite(times)], edges])
 
     @property
     def target_pct(self) -> float:
         """The case's `target_moisture`, or else its last `until_moisture`, or else 12 %."""
-        stated = [self.case.target_moisture, *(step.until_moisture for step in reversed(self.case.schedule))]
-        return 100 * next((target for target in stated if target is not None), DEFAULT_TARGET)
+        return 100 * self.case.target
 
     def hours_to(self, moisture_pct: float) -> float:
-        """When the mean moisture first comes to this value; NaN if it does not."""
-        sign = 1 if 100 * self.case.initial.moisture >= moisture_pct else -1
-        reached = np.flatnonzero(sign * (self.curve["moisture_pct"] - moisture_pct) <= 1e-6)
-        if not len(reached):
-            return math.nan
-        near = self._zoom(reached[0] - 1, reached[0])
-        return float(np.interp(0, -sign * (near["moisture_pct"] - moisture_pct), near["time_h"]))
+        """When the mean moisture comes to this value: 0 if a drying board started below it, and NaN if never."""
+        return time_to(self.case, self.solution.fields, moisture_pct / 100) / 3600
 
     def daily(self) -> pd.DataFrame:
         """Mean moisture at the end of each day, and the points lost per day. Long runs are in longer periods."""
@@ -143,36 +136,19 @@ class Run:
     @cached_property
     def headline(self) -> dict[str, float]:
         """The figures that a kiln engineer asks for first."""
-
-        def difference(curve: pd.DataFrame) -> pd.Series:
-            """In the direction of the run, so that early condensation does not pass for a drying gradient."""
-            return math.copysign(1, lost) * (curve["core_moisture_pct"] - curve["surface_moisture_pct"]).fillna(0)
-
-        lost = 100 * self.case.initial.moisture - self.curve["moisture_pct"].iloc[-1]
-        widest = int(difference(self.curve).argmax())
-        near = self._zoom(widest - 1, widest + 1)
-        heat = self.solution.fields.timeline.exchanged[0]
-        figures = {
-            "duration_h": self.hours,
-            "final_moisture_pct": self.curve["moisture_pct"].iloc[-1],
-            "target_moisture_pct": self.target_pct,
-            "time_to_target_h": self.hours_to(self.target_pct),
-            "largest_difference_pct": difference(near).max(),
-            "largest_difference_at_h": near["time_h"].iloc[difference(near).argmax()],
-            "mean_rate_pct_per_day": 24 * lost / self.hours,
-            "highest_core_temperature_c": self.curve["core_temperature_c"].max(),
-            "heat_mj_per_kg_water": heat / (1e4 * lost) if lost > 0.01 else math.nan,
-            "water_balance": water_balance(self.case, self.solution.fields),
-        }
-        return {name: float(value) for name, value in figures.items()}
+        return headline(self.case, self.solution.fields)
 
     def summary(self) -> dict[str, Any]:
-        own = {
-            name: getattr(self, name)
-            for name in ("status", "remedy", "method", "tolerance", "error", "seconds", "seed")
+        names = ("status", "remedy", "method", "tolerance", "error", "seconds", "seed")
+        check, stages = self.solution.check, [asdict(stage) for stage in self.solution.stages]
+        return {
+            "kind": "drying",
+            **{name: getattr(self, name) for name in names},
+            "results": self.headline,
+            "check": {"relative": check.relative, "absolute": check.absolute},
+            **self.details,
+            "stages": stages,
         }
-        stages = [asdict(stage) for stage in self.solution.stages]
-        return {"kind": "drying", **own, "results": self.headline, **self.details, "stages": stages}
 
 
 def by_field(values: Sequence[float] | Array) -> dict[str, float]:

@@ -63,6 +63,17 @@ class Scales:
         change = np.maximum(0.7 * np.array([max(heat, 20 * min(water, 0.5)), max(water, drift)]), FLOORS)
         return cls(duration, heating, drying, tuple(depth / size for size in case.board.halves), contrast, change)
 
+    @property
+    def settling(self) -> float:
+        """About how long the board takes to come to rest in steady air: five of its slower time constants."""
+        return 5 * max(self.heating, self.drying)
+
+    def first_check(self, lengths: Array) -> Array:
+        """How soon legs of these lengths are checked. However long a hold is, its first reaction must be right."""
+        reaction = min(0.01 * self.settling, self.heating)
+        # With a strong memory the board reacts in microseconds, which nobody reads.
+        return np.minimum(0.01 * lengths, max(reaction, 1.0))
+
     def grids(self, case: Case, count: float) -> list[Grid]:
         """Spectral grids of about `count` nodes, with more, and pulled harder, where the layer is thin."""
         count *= 1 + 0.07 * min(self.contrast, 6)

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 
 from fpinn.core.arrays import Array
 from fpinn.core.training import StageReport
+from fpinn.solvers.check import Check
 from fpinn.solvers.fields import Fields
 
 
 @dataclass(frozen=True)
 class Solution:
     fields: Fields
-    error: Array
-    """Estimated relative error of temperature and moisture; NaN if the run ended before its check."""
+    check: Check
     status: str
     reference: Fields | None = None
     """The solution that it was checked against."""
@@ -20,3 +20,5 @@ class Solution:
     stages: Sequence[StageReport] = ()
     distance: Array | None = None
     """After training on data: the relative distance of each field from the solution of the equations alone."""
+    cause: str = ""
+    """What is wrong and what to do, where more is known than the status says."""

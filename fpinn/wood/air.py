@@ -1,5 +1,8 @@
 """Moist air at atmospheric pressure, and the sorption isotherm of wood. Temperatures in °C, humidity as a fraction."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 import psychrolib
 
 from fpinn.core.arrays import Tensor, namespace
@@ -21,17 +24,33 @@ def humidity_ratio(temperature: Tensor, humidity: Tensor) -> Tensor:
     return 0.621945 * vapour / positive(PRESSURE - vapour, 0.002 * PRESSURE)
 
 
-def humidity_from_wet_bulb(dry_bulb: float, wet_bulb: float) -> float:
-    """Relative humidity, or 0 when even dry air would have a higher wet-bulb temperature."""
+@contextmanager
+def _si_units() -> Iterator[None]:
+    """PsychroLib's units are global, and the user's program may have chosen others."""
     users_units = psychrolib.GetUnitSystem()
     psychrolib.SetUnitSystem(psychrolib.SI)
     try:
-        ratio = psychrolib.GetHumRatioFromTWetBulb(dry_bulb, wet_bulb, PRESSURE)
-        if ratio <= psychrolib.MIN_HUM_RATIO:
-            return 0.0
-        return min(1.0, psychrolib.GetRelHumFromHumRatio(dry_bulb, ratio, PRESSURE))
+        yield
     finally:
         psychrolib.SetUnitSystem(users_units or psychrolib.SI)
+
+
+@_si_units()
+def humidity_from_wet_bulb(dry_bulb: float, wet_bulb: float) -> float:
+    """Relative humidity over liquid water, or 0 when even dry air would have a higher wet-bulb temperature."""
+    ratio = psychrolib.GetHumRatioFromTWetBulb(dry_bulb, wet_bulb, PRESSURE)
+    if ratio <= psychrolib.MIN_HUM_RATIO:
+        return 0.0
+    # In frost PsychroLib's saturation is over ice, but the isotherm's humidity is over water at any temperature.
+    in_frost = dry_bulb <= psychrolib.TRIPLE_POINT_WATER_SI
+    saturation = saturation_pressure(dry_bulb) if in_frost else psychrolib.GetSatVapPres(dry_bulb)
+    return min(1.0, psychrolib.GetVapPresFromHumRatio(ratio, PRESSURE) / saturation)
+
+
+@_si_units()
+def lowest_wet_bulb(dry_bulb: float) -> float:
+    """That of perfectly dry air. Air above boiling counts as at it, because PsychroLib's search fails beyond."""
+    return psychrolib.GetTWetBulbFromHumRatio(min(dry_bulb, 99.0), 0.0, PRESSURE)
 
 
 def heat_transfer(speed: Tensor, temperature: Tensor) -> Tensor:

@@ -13,6 +13,7 @@ ACTIVATION_ENERGY = 38500.0
 RADIAL_RATIO = 1.25
 PHASE_CHANGE_RATIO = 0.2
 MAX_DENSITY = 1050.0
+CELL_WALL_GRAVITY = 1.54
 
 
 def bound_water(moisture: Tensor) -> Tensor:
@@ -24,6 +25,11 @@ def gravity_at(density: float, bound: Tensor) -> Tensor:
     """Specific gravity on the volume at this bound water, for a volumetric shrinkage of 26.5 % × basic gravity."""
     basic = density / 1000
     return basic / (1 - 0.265 * basic * (1 - bound / FIBRE_SATURATION))
+
+
+def most_moisture(density: float) -> float:
+    """With every pore full of water. What is denser than any wood has unknown solids, so they count as no volume."""
+    return 1000 / density - (1 / CELL_WALL_GRAVITY if density <= MAX_DENSITY else 0)
 
 
 def conductivity(density: float, moisture: Tensor) -> Tensor:
@@ -39,7 +45,7 @@ def heat_capacity(temperature: Tensor, moisture: Tensor) -> Tensor:
 
 def dry_diffusivity(density: float) -> float:
     """Siau's transverse diffusivity at 60 °C and no moisture."""
-    porosity = 1 - gravity_at(density, 0.0) / 1.54
+    porosity = 1 - gravity_at(density, 0.0) / CELL_WALL_GRAVITY
     cell_wall = 7e-6 * math.exp(-ACTIVATION_ENERGY / (GAS_CONSTANT * REFERENCE_KELVIN))
     return cell_wall / ((1 - porosity) * (1 - math.sqrt(porosity)))
 

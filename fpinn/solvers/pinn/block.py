@@ -51,9 +51,9 @@ class Block:
     State and rate are both linear in the outputs, through one small matrix in time for each field.
     """
 
-    def __init__(self, past: Past, placed: Sequence[Placed], change: Array) -> None:
-        """`change` is the size of each field's change, which residuals are measured against."""
-        self.equations, self.placed, self.change = past.equations, list(placed), change
+    def __init__(self, past: Past, placed: Sequence[Placed], change: Array, strictness: float = 1.0) -> None:
+        """Residuals are measured against `change`, each field's size. `strictness` multiplies the water balance."""
+        self.equations, self.placed, self.change, self.strictness = past.equations, list(placed), change, strictness
         windows, equations = [item.window for item in placed], past.equations
         self.start = windows[0].start
         self.air = Air(*map(np.concatenate, zip(*(item.air(equations) for item in placed))))
@@ -124,7 +124,8 @@ class Block:
         equations, (times, _, nodes, _) = self.equations, self.norm.shape
         means = np.linalg.solve(self.norm[:, 1].swapaxes(1, 2), equations.weights.reshape(1, -1, 1))[..., 0]
         # What each step leaves unaccounted for adds up, so a longer schedule must be stricter.
-        alpha, totals, weight = equations.case.orders.alpha, [], BALANCE_WEIGHT * len(equations.case.schedule) ** 0.5
+        weight = BALANCE_WEIGHT * self.strictness * len(equations.case.schedule) ** 0.5
+        alpha, totals = equations.case.orders.alpha, []
         for window in (item.window for item in self.placed):
             total = np.linalg.inv(window.panel.caputo(alpha)[:, 1:]) * window.length**alpha / equations.time_factor
             totals.append(total * weight / np.sqrt(len(total)) / self.change[1])

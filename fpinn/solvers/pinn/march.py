@@ -56,6 +56,7 @@ class Resolution:
         tolerance: float,
         reference: Fields | None = None,
         control: Control | None = None,
+        horizon: float | None = None,
     ) -> "Resolution":
         scales, dimensions = Scales.of(case), len(case.board.halves)
         if training.recipe == "paper":
@@ -63,7 +64,7 @@ class Resolution:
         count = max(-math.log10(tolerance), 2) * (4.6 if dimensions == 1 else 3.0 if reference else 3.5)
         if reference:
             count = sufficient_count(
-                case, reference, count, 0.4 * tolerance, MAX_NODES[dimensions], control or Control()
+                case, reference, count, 0.4 * tolerance, MAX_NODES[dimensions], control or Control(), horizon
             )
         return cls(scales.grids(case, count), 0.3 * tolerance, scales.change)
 
@@ -104,7 +105,9 @@ class NetworkMarch:
         self.shortfall = "stalled"
         """Why the last window that fell short ended its training."""
         self._change = resolution.change if reference is None else typical_change(case, reference)
-        self._duration = reference.timeline.end if reference else horizon or self.scales.duration
+        timed = all(step.duration for step in case.schedule)
+        self._span = min(horizon or (self.scales.duration if timed else math.inf), self.scales.settling)
+        """About how long the board is on the move. It weights the loss, so it comes from the case alone."""
         self._dimensions = len(resolution.grids)
         self._positions = check_positions(self._dimensions)
         self._to_checks = [grid.interpolation(x) for grid, x in zip(resolution.grids, self._positions)]
@@ -118,11 +121,7 @@ class NetworkMarch:
             self._cross(self._clock(leg))
             if self.trainer.control.stopped():
                 break
-        timeline = self.past.timeline(self.walk)
-        if self.reference and self.trainer.control.stopped() and self.reference.timeline.end > timeline.end:
-            # The last window's final state stands for the time that was never trained, and the check shows the cost.
-            timeline = replace(self.reference.timeline, exchanged=timeline.exchanged)
-        return WindowFields(self.resolution.grids, [item.window for item in self.placed], timeline)
+        return WindowFields(self.resolution.grids, [item.window for item in self.placed], self.past.timeline(self.walk))
 
     def opening(self) -> Placed:
         """One untrained window over the whole first leg, for those who train it themselves."""
@@ -158,7 +157,8 @@ class NetworkMarch:
         elapsed, until = clock.expected * clock.stretch.position(np.array([low, high]))
         window = Window(self.walk.now + elapsed, until - elapsed, panel, self.past.state, scale, sizes, weights)
         # So soon after a change of air the solution is singular, and short-lived errors there do no harm.
-        return Placed(window, clock.leg, elapsed, float(np.clip(until / (2e-3 * self._duration), 1e-3, 1)) ** 0.5)
+        brief = min(2e-3 * self._span, 2e-2 * clock.expected)
+        return Placed(window, clock.leg, elapsed, float(np.clip(until / brief, 1e-3, 1)) ** 0.5)
 
     def _cross(self, clock: Clock) -> None:
         goal, last, control = self.resolution.goal, clock.last, self.trainer.control
@@ -223,7 +223,7 @@ class NetworkMarch:
     def _checks(self, placed: Placed) -> tuple[Array, Array | None]:
         """Time coordinates off the window's nodes, and the classical solution there."""
         window, reference, leg = placed.window, self.reference, len(self.walk.legs) - 1
-        whole = not placed.elapsed and window.length > 0.5 * self._duration
+        whole = not placed.elapsed and window.length > 0.5 * self._span
         s = window.panel.coordinate(check_times(1.0)) if whole else np.linspace(0.1, 1, 7)
         if reference is None or leg >= len(reference.timeline.starts):
             return s, None

@@ -19,11 +19,30 @@ UNKNOWN_GAIN = 30.0
 
 
 @dataclass(frozen=True)
+class Fence:
+    """Rows over the flattened outputs that cost nothing while they stay between `low` and `high`."""
+
+    matrix: Array
+    low: Array
+    high: Array
+
+    def excess(self, flat: Tensor) -> Tensor:
+        xp = namespace(flat)
+        values = xp.matmul(self.matrix, flat)[:, 0]
+        return values - xp.minimum(xp.maximum(values, self.low), self.high)
+
+    def slopes(self, outputs: Array) -> Array:
+        return self.matrix * (self.excess(outputs.reshape(-1, 1)) != 0)[:, None]
+
+
+@dataclass(frozen=True)
 class Part:
     """One board's residuals. `linear` maps a loss's name to rows (matrix, target) over the flattened outputs."""
 
     block: Block
     linear: dict[str, tuple[Array, Array]] = field(default_factory=dict)
+    fence: Fence | None = None
+    """Limits of the moisture. Passing them counts in the loss `water_balance`."""
 
     @cached_property
     def rows(self) -> dict[str, tuple[Array, Array]]:
@@ -47,6 +66,8 @@ class Part:
             found[equation] = xp.reshape(weighted[:, index, : block.inner], (-1,))
             found[boundary] = xp.reshape(weighted[:, index, block.inner :], (-1,))
         found["water_balance"] = xp.matmul(block.balance, xp.reshape(weighted, (-1, 1)))[:, 0]
+        if self.fence:
+            found["water_balance"] = xp.concatenate([found["water_balance"], self.fence.excess(flat)], 0)
         return found | {name: xp.matmul(matrix, flat)[:, 0] - target for name, (matrix, target) in self.rows.items()}
 
     def terms(self) -> Array:
@@ -59,6 +80,7 @@ class Part:
             names * times
             + ["water_balance"] * times
             + [name for name, (_, target) in self.rows.items() for _ in target]
+            + ["water_balance"] * (len(self.fence.low) if self.fence else 0)
         )
 
 
@@ -172,7 +194,8 @@ def _add_gram(part: Part, outputs: Array, pairs: list[list[Tangent]], gram: Arra
     """Add one board's J Jᵀ to the lower half of `gram`, and return its y ↦ Jᵀ y."""
     slopes, count = part.block.slopes(outputs), part.block.norm[..., 0].size
     nodes = outputs[0, 0].size
-    linear = np.concatenate([np.empty((0, outputs.size)), *(matrix for matrix, _ in part.rows.values())])
+    fence = part.fence.slopes(outputs) if part.fence else np.empty((0, outputs.size))
+    linear = np.concatenate([*(matrix for matrix, _ in part.rows.values()), fence])
     linear = linear.reshape(-1, len(outputs), 2, nodes).transpose(2, 0, 1, 3).reshape(2, -1, len(outputs) * nodes)
     linear = np.concatenate([slopes.transpose(part.block.balance), linear], axis=1)
     edges = part.block.edges * nodes

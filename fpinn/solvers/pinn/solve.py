@@ -7,18 +7,24 @@ import numpy as np
 from fpinn.core.errors import InputError
 from fpinn.core.training import Trainer
 from fpinn.inputs.case import Case
+from fpinn.solvers.agreement import data_conflict
+from fpinn.solvers.check import check
 from fpinn.solvers.classical import reference_solution
 from fpinn.solvers.fields import is_balanced, relative_error, typical_change
 from fpinn.solvers.past import Past
 from fpinn.solvers.pinn.block import Block
-from fpinn.solvers.pinn.data import Splits, data_problem
+from fpinn.solvers.pinn.data import Splits, data_problem, moisture_fence
 from fpinn.solvers.pinn.joint import retrained, settle
 from fpinn.solvers.pinn.march import NetworkMarch, Resolution
 from fpinn.solvers.pinn.settings import Training
+from fpinn.solvers.pinn.windows import WindowFields
 from fpinn.solvers.solution import Solution
 
 MAX_STEPS = {1: 100, 2: 30}
 PASSES = 3
+BLEND_STRICTNESS = 100.0
+"""While the networks learn from data, the water balance weighs this much more. Otherwise they would create or destroy
+water to meet the readings."""
 
 
 def require_few_steps(case: Case) -> None:
@@ -43,31 +49,43 @@ def solve_networks(
     control, rng = trainer.control, np.random.default_rng(seed)
     reference = reference_solution(case, tolerance, control, horizon)
     if splits:
-        for data in vars(splits).values():
-            data.require_within(reference.timeline.end)
+        splits.whole.require_within(reference.timeline.end)
     physics = replace(training, l2=0.0) if splits else training
     aim, passes = tolerance, []
-    resolution = Resolution.for_tolerance(case, training, aim, reference, control)
+    resolution = Resolution.for_tolerance(case, training, aim, reference, control, horizon)
     for _ in range(PASSES if training.filled().gauss_newton and not physics.l2 else 1):
         march = NetworkMarch(case, physics, resolution, rng, trainer, reference, horizon)
         fields = march.run()
-        error = relative_error(case, fields, reference)
+        error = check(case, fields, reference)
         passes.append((error, march, fields))
-        if (error.max() <= tolerance and is_balanced(case, fields, tolerance)) or control.stopped():
+        if (error.error <= tolerance and is_balanced(case, fields, tolerance)) or control.stopped():
             break
-        aim *= 0.4
-        finer = Resolution.for_tolerance(case, training, aim, reference, control)
+        aim *= float(np.clip(0.5 * tolerance / error.error, 0.1, 0.4))
+        finer = Resolution.for_tolerance(case, training, aim, reference, control, horizon)
         resolution = replace(finer, change=typical_change(case, fields))
     # Any pass within the tolerance will do, and the last has the best water balance.
-    error, march, fields = min(reversed(passes), key=lambda done: max(done[0].max(), tolerance))
-    status = "converged" if error.max() <= tolerance else control.stopped() or march.shortfall
-    physics_only = fields
-    if splits:
-        if not control.stopped():
-            block = Block(Past(march.equations), march.placed, march.resolution.change)
-            objective, watch = data_problem(block, splits, training)
-            outcome = trainer.train(objective, objective.start, training.stages(False, damping=1e-5), watch)
-            fields = retrained(fields, *settle(objective, outcome.weights, [march.equations])[0])
-        status = control.stopped() or status
-    distance = relative_error(case, fields, physics_only) if splits else None
-    return Solution(fields, error, status, reference, trainer.history, trainer.stages, distance)
+    error, march, fields = min(reversed(passes), key=lambda done: max(done[0].error, tolerance))
+    status = "converged" if error.error <= tolerance else control.stopped() or march.shortfall
+    solution = Solution(fields, error, status, reference, trainer.history, trainer.stages)
+    return _blended(solution, march, splits, training, tolerance) if splits else solution
+
+
+def _blended(physics: Solution, march: NetworkMarch, splits: Splits, training: Training, tolerance: float) -> Solution:
+    """Go on to train all windows on the readings too. The check and the status are those of the fields returned."""
+    case, trainer, reference = march.case, march.trainer, physics.reference
+    assert reference and isinstance(physics.fields, WindowFields)
+    if stopped := trainer.control.stopped():
+        return replace(physics, status=stopped)
+    strictness = BLEND_STRICTNESS * max(training.data_weight, 1) ** 0.5
+    block = Block(Past(march.equations), march.placed, march.resolution.change, strictness)
+    objective, watch = data_problem(block, splits, training, fence=moisture_fence(block, physics.fields))
+    outcome = trainer.train(objective, objective.start, training.stages(False, damping=1e-5), watch)
+    fields = retrained(physics.fields, *settle(objective, outcome.weights, [march.equations])[0])
+    found = check(case, fields, reference)
+    status = trainer.control.stopped() or ("converged" if found.error <= tolerance else march.shortfall)
+    if status != "converged" and physics.status == "converged" and not data_conflict(case, reference, splits.whole):
+        # The equations meet the readings, so what the networks learned beyond the tolerance is only their noise.
+        return replace(physics, status=trainer.control.stopped() or physics.status, distance=np.zeros(2))
+    return replace(
+        physics, fields=fields, check=found, status=status, distance=relative_error(case, fields, physics.fields)
+    )

@@ -89,6 +89,11 @@ class WindowFields(Fields):
     def _groups(self, times: Array) -> list[tuple[Window, Array]]:
         return [(self.windows[index], members) for index, members in window_members(self.windows, times)]
 
+    def _resolving_times(self) -> Array:
+        # Twice as many as a window was trained on, because nothing holds a network between its nodes.
+        shares = (window.panel.time(np.linspace(0, 1, 2 * window.panel.degree + 1)) for window in self.windows)
+        return np.concatenate([window.began + window.length * share for window, share in zip(self.windows, shares)])
+
     def on_grid(self, times: Array, positions: Sequence[Array]) -> Array:
         result = np.empty((len(times), 2, *map(len, positions)))
         for window, chosen in self._groups(times):

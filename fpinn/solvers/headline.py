@@ -1,0 +1,126 @@
+"""The figures that a kiln engineer asks for first. Peaks and crossings are found on the solution, not on a plot."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from fpinn.core.arrays import Array
+from fpinn.inputs.case import Case
+from fpinn.inputs.steps import REACH
+from fpinn.solvers.climate import air_history
+from fpinn.solvers.fields import CORE, MEAN, MOISTURE, SURFACE, TEMPERATURE, Fields, water_balance
+
+OverTime = Callable[[Array], Array]
+"""A quantity as a function of times in seconds."""
+
+ZOOM_POINTS, ZOOMS = 17, 7
+"""Each zoom narrows a search at least eightfold, so these end at a millionth of the spacing of the time nodes."""
+RIVAL_PEAKS = 8
+"""How many of the highest sampled peaks are refined. The true one can lie between two samples of any of them."""
+CLEAR_DIP = 1e-3
+"""A mean moisture this far below the target (kg/kg) has reached it, whatever the air."""
+LEAST_DIFFERENCE = 5e-4
+"""A smaller difference between core and surface (kg/kg) prints as 0.0 points, and has no peak to time."""
+LEAST_LOSS = 1e-4
+"""Below this loss of moisture (kg/kg) the heat is not divided by the water removed."""
+
+
+def highest(quantity: OverTime, times: Array, values: Array) -> tuple[float, float]:
+    """A quantity's highest value and its time, given its `values` at `times` that resolve it."""
+    values = np.nan_to_num(values, nan=-np.inf)
+    padded = np.r_[-np.inf, values, -np.inf]
+    peaks = np.flatnonzero((values >= padded[:-2]) & (values >= padded[2:]))
+    peaks = peaks[np.argsort(-values[peaks], kind="stable")[:RIVAL_PEAKS]]
+    best, rows = times[peaks], np.arange(len(peaks))
+    low, high = times[np.maximum(peaks - 1, 0)], times[np.minimum(peaks + 1, len(times) - 1)]
+    half = ZOOM_POINTS // 2
+    for _ in range(ZOOMS):
+        # The best time so far stays among the trials, because a peak is often the kink at the end of a step.
+        trials = np.hstack([np.linspace(low, best, half + 1).T, np.linspace(best, high, half + 1).T[:, 1:]])
+        found = quantity(trials.ravel()).reshape(trials.shape)
+        top = found.argmax(axis=1)
+        low, best, high = (trials[rows, np.clip(top + shift, 0, 2 * half)] for shift in (-1, 0, 1))
+    winner = found.max(axis=1).argmax()
+    return float(found[winner].max()), float(best[winner])
+
+
+def first_time(holds: OverTime, before: float, after: float) -> float:
+    """When a condition begins to hold, given that it does at `after` and not at `before`."""
+    for _ in range(ZOOMS):
+        trials = np.linspace(before, after, ZOOM_POINTS)
+        first = np.argmax(np.r_[False, holds(trials[1:-1]), True])
+        before, after = trials[first - 1], trials[first]
+    return float(after)
+
+
+def time_to(case: Case, fields: Fields, target: float) -> float:
+    """Seconds until the mean moisture comes to a target (kg/kg): 0 if it was met from the start, and NaN if never.
+
+    A board that only creeps towards an equilibrium at the target never reaches it, and condensation on a cold board is
+    not wetting. So a crossing counts if the air drives the board past the target, or if it has clearly dried past it.
+    """
+    times, mean = fields.samples[0], fields.samples[1][:, MOISTURE, MEAN]
+    start = case.initial.moisture
+    if abs(start - target) < 1e-12:
+        return 0.0
+    direction = 1 if target > start else -1
+
+    def is_past(moisture: Array) -> Array:
+        # A step that ends on this very target meets it only to within rounding.
+        return direction * (moisture - target) >= -1e-9
+
+    def is_driven(times: Array) -> Array:
+        return direction * (air_history(case, fields.timeline, times).equilibrium - target) >= 0.999 * REACH
+
+    def mean_is_past(times: Array) -> Array:
+        return is_past(fields.traces(times)[:, MOISTURE, MEAN])
+
+    past = is_past(mean)
+    driven = past & is_driven(times)
+    stretch = np.cumsum(np.diff(past, prepend=False))  # Numbers each stay on one side of the target.
+    dipped = past & np.isin(stretch, stretch[(mean < target - CLEAR_DIP) & (direction < 0)])
+    reached = np.flatnonzero((driven | dipped)[1:]) + 1
+    if not len(reached):
+        return 0.0 if direction > 0 and mean[-1] <= start + LEAST_LOSS else math.nan
+    first = reached[0]
+    holds = mean_is_past if dipped[first] and not past[first - 1] else lambda t: mean_is_past(t) & is_driven(t)
+    return first_time(holds, times[first - 1], times[first])
+
+
+def _largest_difference(fields: Fields, wets: bool) -> tuple[float, float]:
+    """Core less surface. The opposite counts only in a run that wets the board, or condensation would pass for it."""
+
+    def difference(traces: Array) -> Array:
+        drying = traces[:, MOISTURE, CORE] - traces[:, MOISTURE, SURFACE]
+        return np.abs(drying) if wets else drying
+
+    times, traces = fields.samples
+    largest, time = highest(lambda t: difference(fields.traces(t)), times, difference(traces))
+    return largest, time if largest >= LEAST_DIFFERENCE else math.nan
+
+
+def hottest_core(fields: Fields) -> tuple[float, float]:
+    """The highest temperature at the centre, and its time."""
+    times, traces = fields.samples
+    return highest(lambda t: fields.traces(t)[:, TEMPERATURE, CORE], times, traces[:, TEMPERATURE, CORE])
+
+
+def headline(case: Case, fields: Fields) -> dict[str, float]:
+    """In the units that their names give. NaN stands for a figure that the run does not have."""
+    hours, final = fields.timeline.end / 3600, fields.samples[1][-1, MOISTURE, MEAN]
+    lost = case.initial.moisture - final
+    difference, difference_time = _largest_difference(fields, wets=lost < -LEAST_LOSS)
+    figures = {
+        "duration_h": hours,
+        "final_moisture_pct": 100 * final,
+        "target_moisture_pct": 100 * case.target,
+        "time_to_target_h": time_to(case, fields, case.target) / 3600,
+        "largest_difference_pct": 100 * difference,
+        "largest_difference_at_h": difference_time / 3600,
+        "mean_rate_pct_per_day": 100 * lost * 24 / hours,
+        "highest_core_temperature_c": hottest_core(fields)[0],
+        "heat_mj_per_kg_water": fields.timeline.exchanged[0] / 1e6 / lost if lost > LEAST_LOSS else math.nan,
+        "water_balance": water_balance(case, fields),
+    }
+    return {name: float(value) for name, value in figures.items()}
