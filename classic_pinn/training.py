@@ -16,7 +16,8 @@ from classic_pinn.survey import Survey
 from fpinn.core.arrays import Array
 from fpinn.core.backend import DTYPE, keras
 from fpinn.core.errors import InputError
-from fpinn.core.gauss_newton import MEMORY_LIMIT, GaussNewton, memory_budget
+from fpinn.core.gauss_newton import MEMORY_LIMIT, GaussNewton
+from fpinn.core.memory import usable_memory
 from fpinn.core.networks import assign, flatten
 from fpinn.core.training import StageReport, Trainer, Watch
 
@@ -70,10 +71,10 @@ class Training:
         rows = sum(
             getattr(self.settings, self.problem.terms[name].kind, 0) * own.cost for name, own in self.terms.items()
         )
-        if (needed := 32 * nodes * rows) > MEMORY_LIMIT:
+        if (needed := 32 * nodes * rows) > (limit := min(MEMORY_LIMIT, usable_memory())):
             raise InputError(
-                f"These points and this network need about {needed / 2**30:.0f} GB for one gradient step, and the "
-                f"limit is {MEMORY_LIMIT >> 30} GB. Use fewer points, with batch_size if need be, or a smaller network."
+                f"These points and this network need about {needed / 2**30:.1f} GB for one gradient step, and the "
+                f"limit is {limit / 2**30:.2g} GB. Use fewer points, with batch_size if need be, or a smaller network."
             )
 
     def draw(self, counts: dict[str, int]) -> dict[str, Points]:
@@ -175,12 +176,13 @@ class Training:
                 # The fields are bending to follow noise. Trust the data less, so that the equations hold.
                 self.loss_weights |= {name: self.loss_weights[name] / 30 for name in self._data}
             if settings.refine:
-                self._add_points([name for name in rms if rms[name] > max(GAP * trained[name], 0.3 * score)], fresh)
+                lagging = [name for name in rms if rms[name] > max(GAP * trained[name], 0.3 * score)]
+                self._add_points(lagging, fresh, trainer.memory_budget)
         return "iteration_limit", best
 
-    def _add_points(self, names: list[str], fresh: dict[str, Points]) -> None:
+    def _add_points(self, names: list[str], fresh: dict[str, Points], memory_budget: int) -> None:
         """Give these terms more points, drawn with a chance that grows with the residual (Wu et al. 2023)."""
-        if not names or 1.5 * self.objective().linearisation_bytes() > memory_budget():
+        if not names or 1.5 * self.objective().linearisation_bytes() > memory_budget:
             return
         for name in names:
             kind, batch, term = self.problem.terms[name].kind, self.batches[name], self.terms[name]

@@ -4,19 +4,20 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-import psutil
 from scipy.linalg import cho_factor, cho_solve
 
 from fpinn.core.arrays import Array
 from fpinn.core.errors import require_range
+from fpinn.core.memory import usable_memory
 from fpinn.core.stage import Linearisation, Objective, Report, State
 
 MEMORY_LIMIT = 3 * 2**30
+"""An iteration that needs more than this is also too slow on a CPU."""
 
 
 def memory_budget() -> int:
-    """Bytes that one iteration may take: the stated limit, or half of what is free."""
-    return min(MEMORY_LIMIT, psutil.virtual_memory().available // 2)
+    """Bytes that one iteration may take: the stated limit, or half of the machine's or container's memory."""
+    return min(MEMORY_LIMIT, usable_memory() // 2)
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ import zipfile
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -65,6 +66,8 @@ class Outcome:
     waited: int = 0
     damping: float | None = None
     """Where Gauss–Newton left it, for a training that goes on from these weights."""
+    memory_budget: int | None = None
+    """The bytes that chose its stages. A resumed run must choose the same, whichever machine it is on."""
 
 
 class Trainer:
@@ -72,6 +75,7 @@ class Trainer:
         self.control = control or Control()
         self.history: list[dict[str, float | str]] = []
         self.stages: list[StageReport] = []
+        self.memory_budget = memory_budget()
         self._count = 0
         self._earlier_seconds = 0.0
 
@@ -85,11 +89,13 @@ class Trainer:
         outcome, state = Outcome(weights), {"weights": weights, "iteration": np.array(0)}
         if path and path.exists():
             outcome, state = _load(path)
+            self.memory_budget = outcome.memory_budget or self.memory_budget
             self._earlier_seconds = max([self._earlier_seconds, *(float(row["seconds"]) for row in outcome.history)])
         else:
             outcome.score = _figures(watch, weights, losses(objective, weights))[watch.score]
             outcome.score = outcome.score if math.isfinite(outcome.score) else math.inf
-        stages = [_affordable(stage, objective) for stage in stages if stage.iterations]
+        outcome.memory_budget = self.memory_budget
+        stages = [_affordable(stage, objective, self.memory_budget) for stage in stages if stage.iterations]
         while not outcome.reason and len(outcome.stages) < len(stages):
             if self.control.stopped(0 if isinstance(stages[len(outcome.stages)], GaussNewton) else TRACING_SECONDS):
                 break
@@ -163,17 +169,18 @@ def _figures(watch: Watch, weights: Array, terms: dict[str, float]) -> dict[str,
         return {"loss": sum(terms.values()), "error": math.nan, **terms, **watch.measure(weights)}
 
 
-def _affordable(stage: Stage, objective: Objective) -> Stage:
-    if isinstance(stage, GaussNewton) and objective.linearisation_bytes() > memory_budget():
+def _affordable(stage: Stage, objective: Objective, budget: int) -> Stage:
+    if isinstance(stage, GaussNewton) and objective.linearisation_bytes() > budget:
         return LBFGS(20 * stage.iterations, name="lbfgs (too large for gauss-newton)")
     return stage
 
 
 def _save(path: Path, outcome: Outcome, state: State) -> None:
     record = {**vars(outcome), "weights": None, "stages": [asdict(stage) for stage in outcome.stages]}
-    arrays = {"best": outcome.weights, "record": np.frombuffer(json.dumps(record).encode(), np.uint8), **state}
+    text = json.dumps(record, default=float).encode()
+    arrays: dict[str, Any] = {"best": outcome.weights, "record": np.frombuffer(text, np.uint8), **state}
     with atomic_write(path) as file:
-        np.savez(file, allow_pickle=False, **arrays)
+        np.savez(file, **arrays)
 
 
 def _load(path: Path) -> tuple[Outcome, State]:
