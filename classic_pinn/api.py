@@ -2,10 +2,12 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, replace
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
 
+from classic_pinn.network_file import require_saveable
 from classic_pinn.problem import Problem
 from classic_pinn.settings import Settings
 from classic_pinn.solution import Solution, load
@@ -38,21 +40,24 @@ def solve(
     Args:
         out: a run folder for the results and checkpoints. Without it nothing is written.
         errors: named errors against a known solution. They are recorded, the first during training too, and never used.
-        figures, title: for the report in `out`.
+        figures, title: for the report in `out`. A figure that fails is left out, with a warning.
         max_seconds: a limit on the whole call. The best result so far is returned.
         callbacks: each is given every `Progress`, and stops the run by returning True.
-        resume, overwrite: continue or replace the run in `out`.
+        resume, overwrite: continue or replace the run in `out`. If that one converged and this one does not, it
+            stays, and this one is saved in `out`/unconverged.
     """
     control = Control(max_seconds, callbacks, reserve=SAVING_SECONDS if out else 1.0)
     require_range("seed", seed, 0, 2**32)
     training = Training(problem, settings, seed)
     settings, solution, trainer = training.settings, training.solution, Trainer(control)
+    if out and settings.network:
+        require_saveable(solution.model)
     # Equations are code, so what identifies a job is what they compute for its first weights and points.
     first = {name: f"{value:.8e}" for name, value in training.rms(training.batches).items()} if out else None
     job = [first, training.loss_weights, asdict(replace(settings, network=None)), seed]
     with control.running(out, job, overwrite, resume) as folder:
         if folder and folder.finished:
-            return load(folder.path)
+            return load(folder.earlier[0])
         reason = training.run(trainer, errors)
         trained, fresh = training.rms(training.batches), training.final_rms()
         within = training.worst(fresh) <= settings.tolerance and reason != "non_finite"
@@ -71,6 +76,6 @@ def solve(
         solution.history = pd.DataFrame(trainer.history)
         solution.points = {name: batch["points"] for name, batch in training.batches.items()}
         if folder:
-            solution.write(folder.draft, title, figures(solution))
-            folder.publish(solution.summary())
+            write_report = partial(solution.write_report, title=title, figures=figures)
+            folder.save(solution.summary(), solution.write_data, write_report)
     return solution

@@ -8,6 +8,7 @@ import typer
 
 import classic_pinn
 from classic_pinn.benchmarks import NAMES
+from fpinn.core.conclusion import conclude
 from fpinn.core.errors import require_choice, require_range
 from fpinn.core.terminal import (
     MaxSeconds,
@@ -17,7 +18,6 @@ from fpinn.core.terminal import (
     Resume,
     Seed,
     application,
-    conclude,
     plain_errors,
     progress_bar,
     refuse_early,
@@ -58,11 +58,12 @@ def predict(
     """Print the fields at points, as CSV."""
     from fpinn.core.cells import naming
     from fpinn.core.csv_out import print_numbers
-    from fpinn.core.folder import read_summary
     from fpinn.core.points import read_points
+    from fpinn.core.publishing import whole_run
+    from fpinn.core.summary import read_summary
 
     with plain_errors():
-        read_summary(folder)  # Refuses a wrong folder before TensorFlow starts.
+        read_summary(whole_run(folder))  # Refuses a wrong folder before TensorFlow starts.
         solution = classic_pinn.load(folder)
         table = read_points(points, solution.region.coordinates)
         with naming(points):

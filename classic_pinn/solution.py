@@ -12,17 +12,19 @@ from numpy.typing import ArrayLike
 
 from classic_pinn.derivatives import by_tapes
 from classic_pinn.domains import domain_from
+from classic_pinn.network_file import load_network, save_network
 from classic_pinn.problem import state_at
 from classic_pinn.region import Region
 from classic_pinn.state import Request, State
 from fpinn.core.arrays import Array, Tensor
-from fpinn.core.backend import DTYPE, keras, tf
+from fpinn.core.backend import DTYPE, tf
 from fpinn.core.control import REMEDIES
 from fpinn.core.csv_out import write_table
 from fpinn.core.errors import InputError, require_choice
-from fpinn.core.figures import Figure, colour_map, finish, loss_figure, panels
-from fpinn.core.folder import read_summary
+from fpinn.core.figures import Figure, colour_map, dispensable, finish, loss_figure, panels, save_figures
 from fpinn.core.page import Section, aligned, render
+from fpinn.core.publishing import whole_run
+from fpinn.core.summary import read_summary
 
 CHUNK = 20_000
 GAP = 10.0
@@ -129,7 +131,7 @@ class Solution:
         tolerance, gaps = self.record["tolerance"], self.residuals.query("gap").index
         text = f"Residuals on fresh points are within {tolerance:.2g}."
         if self.status != "converged":
-            remedy = ADVICE.get(self.status) or REMEDIES[self.status]
+            remedy = ADVICE.get(self.status) or REMEDIES.get(self.status, ADVICE["stalled"])
             text = f"NOT confirmed within the tolerance of {tolerance:.2g} ({self.status}). {remedy}"
         return text + f" Far larger on fresh points than in training: {', '.join(gaps)}. Add points." * (len(gaps) > 0)
 
@@ -151,15 +153,19 @@ class Solution:
         section = Section("Fields", lines=self._lines(), image=self.plot()._repr_png_())
         return render("", self.verdict(), self.status == "converged", [section], whole=False)
 
-    def write(self, folder: Path, title: str, figures: Mapping[str, Figure]) -> None:
-        self.model.save(folder / "network.keras")
-        sections = [Section("Results", lines=self._lines())]
+    def write_data(self, folder: Path) -> None:
+        save_network(self.model, folder)
         if len(self.history):
             write_table(self.history, folder / "history.csv")
-            figures = {**figures, "loss": self.plot_history()}
-        for name, figure in figures.items():
-            sections.append(Section(name.capitalize(), image=figure._repr_png_()))
-            (folder / f"{name.replace(' ', '-')}.png").write_bytes(sections[-1].image)
+
+    def write_report(self, folder: Path, title: str, figures: Callable[["Solution"], Mapping[str, Figure]]) -> None:
+        drawings: dict[str, Callable[..., Figure]] = {}
+        with dispensable("the figures"):
+            drawings |= {str(name): lambda drawn=figure: drawn for name, figure in figures(self).items()}
+        if len(self.history):
+            drawings["loss"] = self.plot_history
+        sections = [Section("Results", lines=self._lines())]
+        sections += [Section(name.capitalize(), image=image) for name, image in save_figures(folder, drawings).items()]
         (folder / "report.html").write_text(
             render(title, self.verdict(), self.status == "converged", sections), "utf-8"
         )
@@ -171,13 +177,13 @@ class Solution:
 
 def load(folder: str | Path) -> Solution:
     """Open a run folder. The network loads in Keras's safe mode, so nothing from the folder is executed."""
-    folder = Path(folder)
+    folder = whole_run(folder)
     summary = read_summary(folder, (".keras",))
     if summary["kind"] != "classic":
         raise InputError(f"{folder} holds a {summary['kind']} run. Open it with fpinn.")
     try:
         region = Region(domain_from(summary["domain"]), summary["time"] and tuple(summary["time"]))
-        model = keras.saving.load_model(folder / "network.keras", compile=False, safe_mode=True)
+        model = load_network(folder)
         history = pd.read_csv(folder / "history.csv") if (folder / "history.csv").exists() else pd.DataFrame()
         return Solution(model, region, tuple(summary["fields"]), summary, history)
     except (KeyError, ValueError, TypeError) as error:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from fpinn.core.control import Callback, Control
+from fpinn.core.publishing import whole_run
 from fpinn.inputs.case import Case
 from fpinn.inputs.case_file import load_case
 from fpinn.inputs.measurement_table import read_measurements
@@ -65,7 +66,7 @@ def solve(
         max_seconds: a limit on the whole call. The best result so far is returned.
         callbacks: each is given every `Progress`, and stops the run by returning True.
         resume: continue the run in `out`.
-        overwrite: replace the run in `out`.
+        overwrite: replace the run in `out`. A converged one stays if this does not converge; see `Result.save`.
     """
     control = Control(max_seconds, callbacks, reserve=SAVING_SECONDS if out else 0.2)
     case, training = as_case(case), training or Training()
@@ -74,19 +75,18 @@ def solve(
     job = describe_job(case, method, tolerance, seed, training, readings) if out else None
     with control.running(out, job, overwrite, resume) as folder:
         if folder and folder.finished:
-            return load(folder.path)
+            return load(folder.earlier[0])
         if folder and method == "pinn":
             # Saving needs Keras in any case, and its start-up must count against the limit before training does.
             import_module("fpinn.core.backend")
         result = Result.of(run_method(case, method, tolerance, seed, training, readings, control))
-        if folder and folder.resumes_a_result and method != "pinn" and result.status != "converged":
+        if folder and folder.earlier and method != "pinn" and result.status != "converged":
             # A classical method starts again, so it may have got less far than the last attempt.
-            earlier = load(folder.path)
+            earlier = load(folder.earlier[0])
             if _merit(earlier) > _merit(result):
                 return earlier
         if folder:
-            result.write(folder.draft)
-            folder.publish(result.summary())
+            folder.save(result.summary(), result.write_data, result.write_report)
     return result
 
 
@@ -97,4 +97,4 @@ def _merit(result: Result) -> tuple[float, float]:
 
 def load(folder: str | Path) -> Result:
     """Open a run folder of `solve` or `fit`. This needs no TensorFlow and executes nothing from the folder."""
-    return Result.of(read_run(Path(folder)))
+    return Result.of(read_run(whole_run(folder)))

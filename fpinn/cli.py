@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal
 import typer
 
 import fpinn
+from fpinn.core.conclusion import conclude
 from fpinn.core.errors import InputError
 from fpinn.core.terminal import (
     MaxSeconds,
@@ -16,7 +17,6 @@ from fpinn.core.terminal import (
     Resume,
     Seed,
     application,
-    conclude,
     plain_errors,
     progress_bar,
     refuse_early,

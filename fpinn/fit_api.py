@@ -73,6 +73,5 @@ def fit(
         with threads_for(experiments[0].case if method == "spectral" else None):
             result = FitResult(**vars(run_fit(experiments, free, method, tolerance, seed, control)))
         if folder:
-            result.write(folder.draft)
-            folder.publish(result.summary())
+            folder.save(result.summary(), result.write_data, result.write_report)
     return result

@@ -16,8 +16,8 @@ import fpinn
 
 FPINN = "core gallery wood inputs operators equations solvers fitting reporting api fit_api sweeping cli __main__"
 CLASSIC = (
-    "functions domains region state conditions problem survey derivatives network residuals objective settings "
-    "solution training api benchmarks cli"
+    "functions domains region state conditions problem survey derivatives network network_file residuals objective "
+    "settings solution training api benchmarks cli"
 )
 
 

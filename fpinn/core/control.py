@@ -68,16 +68,20 @@ class Control:
             self._stop = "time_limit"
         return self._stop
 
+    def stop(self, reason: str) -> None:
+        """End the run. The first reason given is the one that counts."""
+        self._stop = self._stop or reason
+
     def report(self, progress: Progress) -> None:
         for callback in self.callbacks:
             if callback(progress) is True:
-                self._stop = self._stop or "callback"
+                self.stop("callback")
 
     @contextmanager
     def running(self, out: str | Path | None, job: object, overwrite: bool, resume: bool) -> Iterator[RunFolder | None]:
         """Catch signals, and claim the run folder if there is one."""
         with self._catching_signals(), RunFolder(out, job, overwrite, resume) if out else nullcontext() as folder:
-            self.checkpoints = folder.checkpoints if folder else None
+            self.checkpoints = folder.checkpoints if folder and not folder.finished else None
             yield folder
 
     @contextmanager

@@ -1,29 +1,28 @@
-"""Run folders: one writer at a time, nothing half-written, and nothing of the user's deleted.
+"""Run folders: one writer at a time, work that can be resumed, and no converged run lost to one that is not.
 
-A run works in `.fpinn-work/` inside its folder. Finished files move out of it, and `summary.json` is the last to move.
-The summary lists the run's files with their checksums, so a reader can tell damage and a writer knows what is ours.
+A run works in `.fpinn-work/` inside its folder. While it is unfinished, a marker there names its job.
 """
 
-import hashlib
-import json
-import math
+import logging
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from importlib.metadata import version
 from pathlib import Path
-from platform import python_version
 from typing import Any, BinaryIO
 
 from filelock import FileLock, Timeout
 
 from fpinn.core.errors import InputError
+from fpinn.core.publishing import PENDING, finish_pending, remove_run, replace_run, set_aside, whole_run
+from fpinn.core.summary import SUMMARY, WORK, fingerprint, read_summary, summary_if_any, write_summary
 
-FORMAT_VERSION = 1
-SUMMARY = "summary.json"
-WORK = ".fpinn-work"
 RESUMABLE = ("time_limit", "interrupted", "callback")
+"""The statuses of a run that was stopped from outside, and so can go on."""
+UNCONVERGED = "unconverged"
+"""The folder, inside that of a converged run, for a later run that did not converge."""
+
+log = logging.getLogger(__name__)
 
 
 @contextmanager
@@ -40,41 +39,15 @@ def atomic_write(path: Path) -> Iterator[BinaryIO]:
         draft.unlink(missing_ok=True)
 
 
-def checksum(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
-
-
-def fingerprint(job: object) -> str:
-    """Identify a job by everything that decides its result."""
-    return hashlib.sha256(json.dumps(job, sort_keys=True, default=repr).encode()).hexdigest()
-
-
-def read_summary(folder: Path, needed: tuple[str, ...] = ()) -> dict[str, Any]:
-    """The summary of a run, after verifying its files whose names end in one of `needed`."""
-    path = folder / SUMMARY
-    if not path.is_file():
-        advice = "It did not finish: repeat its command with --resume." if (folder / WORK).is_dir() else ""
-        raise InputError(f"{folder}: no {SUMMARY} here, so this is not a finished run folder. {advice}".strip())
-    try:
-        summary = json.loads(path.read_bytes())
-        if summary["format_version"] > FORMAT_VERSION:
-            raise InputError(f"{folder}: written by a newer fpinn (format {summary['format_version']}). Upgrade fpinn.")
-        files = dict(summary["files"])
-        if not {"kind", "status", "job"} <= summary.keys() or any(Path(name).name != name for name in files):
-            raise KeyError
-    except InputError:
-        raise
-    except (ValueError, KeyError, TypeError) as error:
-        raise InputError(f"{path}: damaged, or not written by fpinn. Run again into a new folder.") from error
-    for name, expected in files.items():
-        if name.endswith(needed) and not ((folder / name).is_file() and checksum(folder / name) == expected):
-            raise InputError(f"{folder / name}: missing, damaged or edited. Restore it, or run again with --overwrite.")
-    return summary
+def place_for_unconverged(folder: Path) -> Path:
+    """The folder itself, unless it holds a converged run."""
+    while summary_if_any(whole_run(folder)).get("status") == "converged":
+        folder /= UNCONVERGED
+    return folder
 
 
 class RunFolder:
-    """Claim a folder for one job. Use it as a context manager, write into `draft`, then `publish`."""
+    """Claim a folder for one job. Use it as a context manager, and `save`; or write into `draft`, then `publish`."""
 
     def __init__(self, path: str | Path, job: object, overwrite: bool = False, resume: bool = False) -> None:
         if overwrite and resume:
@@ -83,10 +56,13 @@ class RunFolder:
         self.overwrite, self.resume = overwrite, resume
         self.work = self.path / WORK
         self.draft, self.checkpoints = self.work / "draft", self.work / "checkpoints"
+        self.earlier: list[Path] = []
+        """Where the saved results of the job that is being resumed are, the newest first."""
         self.finished = False
-        """Whether the folder already holds this job's final result."""
-        self._previous: dict[str, Any] = {}
+        """Whether the newest of them is the job's final result."""
+        self._marker = self.work / "job"
         self._lock = FileLock(self.work / "lock", blocking=False)
+        self._published = self._extends = False
 
     def require_usable(self) -> None:
         """The refusals that need neither the lock nor the job."""
@@ -113,83 +89,89 @@ class RunFolder:
                 f"Another command is writing to {self.path}. Wait for it, or give another --out."
             ) from None
         try:
-            self._prepare()
+            finish_pending(self.path)
+            self._inspect()
+            if not self.finished:
+                self._begin(afresh=self.overwrite)
         except BaseException:
-            self._lock.release()
-            if not (self.work / "job").exists() and not self.checkpoints.exists():
-                shutil.rmtree(self.work, ignore_errors=True)
+            self._release(keep_work=self._marker.exists() or self.checkpoints.exists())
             raise
         return self
 
     def _inspect(self) -> None:
-        self._previous = read_summary(self.path) if (self.path / SUMMARY).exists() else {}
-        marker = self.work / "job"
-        earlier = marker.read_text() if marker.exists() else self._previous.get("job")
-        if earlier is None or self.overwrite:
+        aside = place_for_unconverged(self.path)
+        finish_pending(aside)
+        runs = {aside: summary} if (summary := summary_if_any(aside)) else {}
+        if (self.path / SUMMARY).exists():
+            runs[self.path] = read_summary(self.path)
+        unfinished = self._marker.read_text() if self._marker.exists() else None
+        latest = unfinished or next((run["job"] for run in runs.values()), None)
+        if latest is None or self.overwrite:
             return
         self._require_permission()
-        if earlier != self.job:
+        self.earlier = [path for path, run in runs.items() if run["job"] == self.job]
+        if self.earlier and unfinished != self.job:
+            self.finished = runs[self.earlier[0]]["status"] not in RESUMABLE
+        if latest != self.job and not self.finished:
             raise InputError(f"{self.path} was started with another case or other settings, so it cannot be resumed.")
-        self.finished = not marker.exists() and self._previous["status"] not in RESUMABLE
 
-    def _prepare(self) -> None:
-        self._inspect()
-        for stale in (self.draft, self.checkpoints) if self.overwrite else (self.draft,):
+    def _begin(self, afresh: bool) -> None:
+        for stale in (self.draft, self.checkpoints) if afresh else (self.draft,):
             shutil.rmtree(stale, ignore_errors=True)
         self.draft.mkdir()
         self.checkpoints.mkdir(exist_ok=True)
-        if not self.finished:
-            with atomic_write(self.work / "job") as file:
-                file.write(self.job.encode())
-        self._keep_work = False
-        self._published = self.finished
+        with atomic_write(self._marker) as file:
+            file.write(self.job.encode())
 
-    @property
-    def resumes_a_result(self) -> bool:
-        return self.resume and self._previous.get("job") == self.job
+    def extend(self) -> None:
+        """For a job that is never finished: each result contains the earlier one, and so takes its place."""
+        if self.finished:
+            self._begin(afresh=True)
+        self.finished, self._extends = False, self.path in self.earlier
 
-    def keep_claim(self) -> None:
-        """For a job that stores finished parts in the folder: it stays marked as ours even if the job fails."""
-        (self.checkpoints / "parts").touch()
+    def save(
+        self, summary: dict[str, Any], write_data: Callable[[Path], None], write_report: Callable[[Path], None]
+    ) -> Path:
+        """Write a run and publish it. The data come first, so that not even a crash while drawing loses them."""
+        write_data(self.draft)
+        # An earlier run gives way only to a complete one. Until then the checkpoints hold any training.
+        if not (self.path / SUMMARY).exists():
+            self._put(self.path, summary)
+        write_report(self.draft)
+        return self.publish(summary)
 
-    def publish(self, summary: dict[str, Any]) -> None:
-        """Replace the previous run's files with those in `draft`."""
-        files = {path.name: checksum(path) for path in sorted(self.draft.iterdir())}
-        versions = {name: version(name) for name in ("fpinn", "numpy", "scipy", "tensorflow", "keras")}
-        record = {"format_version": FORMAT_VERSION, **summary, "versions": {"python": python_version(), **versions}}
-        text = json.dumps(_plain({**record, "job": self.job, "files": files}), indent=2, ensure_ascii=False)
-        with atomic_write(self.draft / SUMMARY) as file:
-            file.write(text.encode() + b"\n")
-        # From here on files only move, which needs no free space. A user's file with one of our names moves aside.
-        for name in files.keys() - self._previous.get("files", {}).keys():
-            if (self.path / name).exists() and self._previous:
-                (self.path / name).replace(self.path / f"{name}.{checksum(self.path / name)[:8]}.kept")
-        (self.path / SUMMARY).unlink(missing_ok=True)
-        for name in self._previous.get("files", {}):
-            (self.path / name).unlink(missing_ok=True)
-        for name in [*files, SUMMARY]:
-            (self.draft / name).replace(self.path / name)
-        (self.work / "job").unlink(missing_ok=True)
-        self._published, self._keep_work = True, summary["status"] in RESUMABLE
+    def publish(self, summary: dict[str, Any]) -> Path:
+        """Save the files in `draft` as a run, and return where it is."""
+        aside = place_for_unconverged(self.path)
+        place = self.path if summary["status"] == "converged" or self._extends else aside
+        if place.is_file():
+            set_aside(place)
+        self._put(place, summary)
+        if place != self.path:
+            log.warning("This run did not converge, so it is in %s. The converged one stays in %s", place, self.path)
+        elif aside != self.path and summary_if_any(aside):
+            remove_run(aside)
+        if summary["status"] not in RESUMABLE:
+            self._marker.unlink(missing_ok=True)
+        return place
+
+    def _put(self, place: Path, summary: dict[str, Any]) -> None:
+        write_summary(self.draft, summary, self.job)
+        replace_run(place, self.draft)
+        self._published = True
 
     def __exit__(self, *exception: object) -> None:
+        if not (self.finished or self._published or any(self.checkpoints.iterdir())):
+            self._marker.unlink(missing_ok=True)
+        self._release(keep_work=self._marker.exists())
+
+    def _release(self, keep_work: bool) -> None:
         shutil.rmtree(self.draft, ignore_errors=True)
-        keep = self._keep_work if self._published else any(self.checkpoints.iterdir())
-        if not keep:
+        if not keep_work:
             shutil.rmtree(self.checkpoints, ignore_errors=True)
-            (self.work / "job").unlink(missing_ok=True)
         self._lock.release()
-        if not keep:
+        if not keep_work and not (self.path / PENDING).exists():
             shutil.rmtree(self.work, ignore_errors=True)
         if self._created:
             with suppress(OSError):
                 self.path.rmdir()
-
-
-def _plain(value: Any) -> Any:
-    """JSON has no NaN or infinity; they become null."""
-    if isinstance(value, dict):
-        return {key: _plain(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_plain(item) for item in value]
-    return None if isinstance(value, float) and not math.isfinite(value) else value

@@ -1,5 +1,7 @@
 """A fit that can show and save itself."""
 
+from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -8,7 +10,7 @@ import pandas as pd
 from fpinn.core import page
 from fpinn.core.control import REMEDIES
 from fpinn.core.csv_out import write_table
-from fpinn.core.figures import Figure, finish, panels
+from fpinn.core.figures import Figure, finish, panels, save_figures
 from fpinn.fitting import comparison
 from fpinn.fitting.fit import Fit
 from fpinn.reporting import store, text
@@ -79,30 +81,32 @@ class FitResult(Fit):
         ]
         return [*lines, ("solver's error", text.error_text(self.runs[0].error))]
 
-    def _sections(self) -> list[page.Section]:
+    def _sections(self, images: Sequence[bytes]) -> list[page.Section]:
         sections = [
             page.Section("Estimates", f"Method: {self.runs[0].method}.", self._lines(), self.warnings),
             page.Section(
                 "Comparison", COMPARISON_NOTE, table=self.comparison.rename(columns=lambda name: name.replace("_", " "))
             ),
         ]
-        for number, own in enumerate(self.experiments, 1):
-            image = self.plot(number)._repr_png_()
+        for number, (experiment, image) in enumerate(zip(self.experiments, images), 1):
+            data = experiment.data
             sections.append(
-                page.Section(f"Experiment {number}", own.data.source, points=list(own.data.understood), image=image)
+                page.Section(f"Experiment {number}", data.source, points=list(data.understood), image=image)
             )
         return sections
 
-    def write(self, folder: Path) -> None:
+    def write_data(self, folder: Path) -> None:
         store.write_data(self.runs[0], folder)
         write_table(self.comparison, folder / "comparison.csv")
         write_table(self.readings, folder / "readings.csv")
         write_table(self.bands, folder / "bands.csv")
-        sections = self._sections()
-        for number, (own, section) in enumerate(zip(self.experiments, sections[2:]), 1):
-            (folder / f"fit-{number}.png").write_bytes(section.image)
-            if number > 1:
-                (folder / f"case-{number}.toml").write_text(own.case.filled().to_toml(), encoding="utf-8")
+        for number, experiment in enumerate(self.experiments[1:], 2):
+            (folder / f"case-{number}.toml").write_text(experiment.case.filled().to_toml(), encoding="utf-8")
+
+    def write_report(self, folder: Path) -> None:
+        drawings = {f"fit-{number}": partial(self.plot, number) for number in range(1, len(self.experiments) + 1)}
+        images = save_figures(folder, drawings)
+        sections = self._sections([images.get(name, b"") for name in drawings])
         sections.insert(2, page.Section("Correlations", table=self.correlations.reset_index(names="")))
         sections.append(inputs_section(self.case, "The fitted case"))
         html = page.render(
@@ -122,4 +126,5 @@ class FitResult(Fit):
         )
 
     def _repr_html_(self) -> str:
-        return page.render("", self._verdict(), self.status == "converged", self._sections(), whole=False)
+        images = [self.plot(number)._repr_png_() for number in range(1, len(self.experiments) + 1)]
+        return page.render("", self._verdict(), self.status == "converged", self._sections(images), whole=False)

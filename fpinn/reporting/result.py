@@ -1,5 +1,6 @@
 """The result that users hold: a run that can show and save itself."""
 
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -32,19 +33,19 @@ class Result(Run):
         """The Keras model of each window of time. Empty for a classical method."""
         return list(store.networks(self.solution.fields))
 
-    def save(self, out: str | Path, overwrite: bool = False) -> None:
+    def save(self, out: str | Path, overwrite: bool = False) -> Path:
+        """Return where it is saved: in `out`, or in `out`/unconverged if only the run already there converged."""
         with RunFolder(out, self.summary(), overwrite) as folder:
-            self.write(folder.draft)
-            folder.publish(self.summary())
+            return folder.save(self.summary(), self.write_data, self.write_report)
 
-    def write(self, folder: Path) -> None:
-        """Put the data, figures and report into an empty folder."""
+    def write_data(self, folder: Path) -> None:
+        store.write_data(self, folder)
+
+    def write_report(self, folder: Path) -> None:
+        from fpinn.core.figures import save_figures
         from fpinn.reporting.figures import figures_of
 
-        store.write_data(self, folder)
-        images = {name: draw(self)._repr_png_() for name, draw in figures_of(self).items()}
-        for name, image in images.items():
-            (folder / f"{name}.png").write_bytes(image)
+        images = save_figures(folder, {name: partial(draw, self) for name, draw in figures_of(self).items()})
         sections = drying_sections(self, images)
         html = page.render(case_title(self.case), text.verdict(self), self.status == "converged", sections)
         (folder / "report.html").write_text(html, encoding="utf-8")

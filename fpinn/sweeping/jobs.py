@@ -17,7 +17,7 @@ from threadpoolctl import threadpool_limits
 from fpinn.api import describe_job, solve
 from fpinn.core.cells import naming
 from fpinn.core.errors import InputError
-from fpinn.core.folder import fingerprint
+from fpinn.core.summary import fingerprint
 from fpinn.inputs.case import Case
 from fpinn.solvers.methods import check_request
 from fpinn.solvers.pinn.settings import Training
@@ -91,5 +91,6 @@ def work(job: Job) -> tuple[dict[str, Any], dict[str, bytes]]:
     """A run's summary and files. They travel back as bytes, so a worker needs no disk in common with the caller."""
     with _ONE_AT_A_TIME, threadpool_limits(1), tempfile.TemporaryDirectory() as folder:
         result = solve(job.case, method=job.method, tolerance=job.tolerance, seed=job.seed, training=job.training)
-        result.write(Path(folder))
+        result.write_data(Path(folder))
+        result.write_report(Path(folder))
         return result.summary(), {path.name: path.read_bytes() for path in Path(folder).iterdir()}

@@ -1,5 +1,7 @@
 """Where a sweep's jobs run."""
 
+import asyncio
+import logging
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Executor, wait
 from contextlib import contextmanager
@@ -13,13 +15,18 @@ from fpinn.core.errors import InputError
 ONE_THREAD = dict.fromkeys(
     ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "TF_NUM_INTRAOP_THREADS", "TF_NUM_INTEROP_THREADS"), "1"
 )
+SCHEDULER_LOST = "scheduler_lost"
+"""The status of a sweep that ended because its Dask scheduler went away."""
+
+Pool = tuple[Executor, Callable[[], bool]]
+"""An executor, and a test of whether it can still be reached."""
 
 
 @contextmanager
-def _local(workers: int) -> Iterator[Executor]:
+def _local(workers: int) -> Iterator[Pool]:
     pool = loky.ProcessPoolExecutor(workers, env=ONE_THREAD, initializer=_ignore_interrupts)
     try:
-        yield pool
+        yield pool, lambda: True
     finally:
         pool.shutdown(kill_workers=True)
 
@@ -32,7 +39,7 @@ def _ignore_interrupts() -> None:
 
 
 @contextmanager
-def _cluster(address: str) -> Iterator[Executor]:
+def _cluster(address: str) -> Iterator[Pool]:
     try:
         from distributed import Client
     except ImportError:
@@ -41,8 +48,25 @@ def _cluster(address: str) -> Iterator[Executor]:
         client = Client(address, timeout=10, set_as_default=False)
     except (OSError, ValueError) as error:
         raise InputError(f"--scheduler: no Dask scheduler answers at {address} ({error}).") from None
-    with client:
-        yield client.get_executor(pure=False)
+    with _without_connection_tracebacks(), client:
+        yield client.get_executor(pure=False), lambda: client.status == "running"
+
+
+@contextmanager
+def _without_connection_tracebacks() -> Iterator[None]:
+    """Dask and its event loop log a traceback for a lost scheduler, which the sweep reports in a sentence."""
+
+    def worth_showing(record: logging.LogRecord) -> bool:
+        return not (record.exc_info and isinstance(record.exc_info[1], OSError | asyncio.CancelledError))
+
+    loggers = [logging.getLogger(name) for name in ("distributed.client", "tornado.application")]
+    for logger in loggers:
+        logger.addFilter(worth_showing)
+    try:
+        yield
+    finally:
+        for logger in loggers:
+            logger.removeFilter(worth_showing)
 
 
 def outcomes(
@@ -52,10 +76,24 @@ def outcomes(
     if not jobs:
         return
     casualties = []
-    with _cluster(scheduler) if scheduler else _local(min(workers or loky.cpu_count(), len(jobs))) as pool:
-        pending = {pool.submit(function, job): job for job in jobs}
+    opened = _cluster(scheduler) if scheduler else _local(min(workers or loky.cpu_count(), len(jobs)))
+    with opened as (pool, connected):
+        pending = {}
+        try:
+            for job in jobs:
+                pending[pool.submit(function, job)] = job
+        except Exception:
+            # Which error Dask raises without its scheduler depends on its version.
+            if connected():
+                raise
+            control.stop(SCHEDULER_LOST)
         while pending and not control.stopped():
-            for future in wait(pending, timeout=0.2, return_when=FIRST_COMPLETED).done:
+            done = wait(pending, timeout=0.2, return_when=FIRST_COMPLETED).done
+            # A client that loses its scheduler cancels its futures, even if it then connects again.
+            cancelled = {future for future in done if future.cancelled()}
+            if cancelled or not connected():
+                control.stop(SCHEDULER_LOST)
+            for future in done - cancelled:
                 job, error = pending.pop(future), future.exception()
                 if isinstance(error, BrokenExecutor) and len(jobs) > 1:
                     casualties.append(job)
