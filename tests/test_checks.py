@@ -77,19 +77,19 @@ def test_every_printed_digit_is_right(tolerance, tmp_path):
     true = fpinn.solve(fpinn.example("pine"), method="spectral", tolerance=1e-6).headline
     text = repr(fpinn.solve(fpinn.example("pine"), tmp_path, method="fdm", tolerance=tolerance))
     assert repr(fpinn.load(tmp_path)) == text
-    for name, pattern in {
-        "time_to_target_h": r"% moisture +(about )?([\d.]+) h",
-        "largest_difference_pct": r"difference +(about )?([\d.]+) points",
-        "highest_core_temperature_c": r"(about )?([\d.]+) °C",
-        "heat_mj_per_kg_water": r"(about )?([\d.]+) MJ",
+    for name, words in {
+        "time_to_target_h": "% moisture",
+        "largest_difference_pct": "difference",
+        "highest_core_temperature_c": "core temperature",
+        "heat_mj_per_kg_water": "into the board",
     }.items():
-        about, printed = re.search(pattern, text).groups()
-        assert abs(float(printed) - true[name]) <= (10 if about else 10 ** -len(printed.partition(".")[2]))
+        printed, reach = re.search(words + r" +([\d.]+)(?: ± (\d+))?", text).groups()
+        assert abs(float(printed) - true[name]) <= float(reach or 10 ** -len(printed.partition(".")[2]))
 
 
 @pytest.mark.parametrize(
     ("error", "text"),
-    [(0, "99.24 h"), (0.04, "99.2 h"), (0.06, "99 h"), (3, "about 100 h"), (40, "unconfirmed (99.2 h)")],
+    [(0, "99.24 h"), (0.04, "99.2 h"), (0.06, "99 h"), (3, "99 ± 4 h"), (60, "unconfirmed (99.2 h)")],
 )
 def test_digits_follow_the_error(error, text):
     assert confirmed(99.237, error, 2, "h") == text

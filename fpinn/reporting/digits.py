@@ -13,10 +13,13 @@ def confirmed(value: float, error: float, most_decimals: int, unit: str = "") ->
     suffix, decimals = f" {unit}" if unit else "", most_decimals
     if 0 < error < math.inf:
         decimals = min(decimals, math.floor(-math.log10(2 * error)))
-    if not math.isfinite(error) or (decimals < 0 and abs(value) < 10**-decimals):
+    if not math.isfinite(error) or (decimals < 0 and error > abs(value) / 2):
         return f"unconfirmed ({float(f'{value:.3g}'):g}{suffix})"
     if decimals < 0:
-        return f"about {round(value, decimals):.0f}{suffix}"
+        # Rounding to tens would print zeros that look like digits, so the range is spelled out.
+        place = 10 ** max(0, math.floor(math.log10(error)))
+        rounded = place * round(value / place)
+        return f"{rounded} ± {place * math.ceil((error + abs(rounded - value)) / place)}{suffix}"
     return f"{value:z.{decimals}f}{suffix}"
 
 

@@ -14,12 +14,13 @@ from fpinn.core.control import Callback, Control, Progress
 from fpinn.core.csv_out import write_table
 from fpinn.core.errors import require_range
 from fpinn.core.figures import Figure, finish, literal, panels, save_figures
+from fpinn.reporting.digits import significant
 from fpinn.reporting.sections import case_title
 from fpinn.solvers.pinn.settings import Training
 from fpinn.sweeping import ledger
 from fpinn.sweeping.jobs import plan, work
 from fpinn.sweeping.pools import SCHEDULER_LOST, outcomes
-from fpinn.sweeping.rows import Row, missing_row, saved_row, store
+from fpinn.sweeping.rows import SHOWN_FIGURES, Row, missing_row, saved_row, store
 
 
 @dataclass(frozen=True, repr=False)
@@ -62,8 +63,11 @@ class SweepResult:
         return text + " The others are those of earlier commands." * bool(good < len(self.table))
 
     def _brief(self) -> pd.DataFrame:
-        names = [*self.keys, "seed", "status", "final_moisture_pct", "time_to_target_h", "moisture_error", "message"]
-        return self.table.reindex(columns=names).dropna(axis=1, how="all")
+        brief = self.table.reindex(columns=[*self.keys, "seed", "status", *SHOWN_FIGURES, "moisture_error", "message"])
+        for name in SHOWN_FIGURES:
+            figures = self.table.reindex(columns=[name, f"{name}_error"]).astype(float).dropna(subset=name)
+            brief[name] = pd.Series({row: significant(value, error, 4) for row, value, error in figures.itertuples()})
+        return brief.dropna(axis=1, how="all")
 
     def _page(self, title: str, image: bytes, whole: bool) -> str:
         sections = [page.Section("Curves", image=image), page.Section("Runs", table=self._brief())]

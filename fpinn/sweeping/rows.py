@@ -11,6 +11,8 @@ from fpinn.core.summary import read_summary, summary_if_any
 from fpinn.sweeping.jobs import Job
 
 Row = dict[str, Any]
+SHOWN_FIGURES = ("final_moisture_pct", "time_to_target_h")
+"""The figures that the printed table has room for. A row holds their errors too, which decide their digits."""
 
 
 def saved_row(path: Path) -> Row | None:
@@ -50,4 +52,6 @@ def store(sweep: Path, job: Job, outcome: Any) -> Row:
 
 def _row(summary: dict[str, Any]) -> Row:
     errors = {f"{name}_error": value for name, value in summary["error"].items()}
-    return {"status": summary["status"], **errors, **summary["results"], "seconds": summary["seconds"]}
+    gaps = summary.get("check", {}).get("absolute", {})
+    figure_errors = {f"{name}_error": gaps.get(name) for name in SHOWN_FIGURES}
+    return {"status": summary["status"], **errors, **summary["results"], **figure_errors, "seconds": summary["seconds"]}
