@@ -191,3 +191,10 @@ def test_a_saved_case_follows_an_edit_as_the_given_one_does(changes, tmp_path):
     )
     assert "orders" not in (tmp_path / "case.toml").read_text()
     assert fpinn.load_case(tmp_path / "resolved.toml").plain() == given.filled().plain()
+
+
+def test_a_difference_on_a_plateau_has_no_time(slab):
+    pinned = slab.replace({"surface.emission": "1e-3 m/s", "material.thermogradient": "0 1/K", "orders": {}})
+    result = fpinn.solve(pinned.replace({"material.latent_heat": "0 J/kg"}), method="spectral")
+    assert result.headline["largest_difference_pct"] == pytest.approx(42, abs=0.1)
+    assert math.isnan(result.headline["largest_difference_at_h"])

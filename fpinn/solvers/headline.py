@@ -22,6 +22,9 @@ CLEAR_DIP = 1e-3
 """A mean moisture this far below the target (kg/kg) has reached it, whatever the air."""
 LEAST_DIFFERENCE = 5e-4
 """A smaller difference between core and surface (kg/kg) prints as 0.0 points, and has no peak to time."""
+PLATEAU_WIDTH, PLATEAU_DEPTH = 1.5, 2e-3
+"""If the difference is within this share of its peak at a time that is this factor away, the peak has no one time.
+Ordinary peaks have fallen by 0.3 to 3 % by then. A surface that is pinned to the air gives such a plateau."""
 LEAST_LOSS = 1e-4
 """Below this loss of moisture (kg/kg) the heat is not divided by the water removed."""
 
@@ -97,7 +100,10 @@ def _largest_difference(fields: Fields, wets: bool) -> tuple[float, float]:
 
     times, traces = fields.samples
     largest, time = highest(lambda t: difference(fields.traces(t)), times, difference(traces))
-    return largest, time if largest >= LEAST_DIFFERENCE else math.nan
+    near = time * np.array([1 / PLATEAU_WIDTH, PLATEAU_WIDTH])
+    elsewhere = np.concatenate([traces[(times < near[0]) | (times > near[1])], fields.traces(near[near <= times[-1]])])
+    is_plateau = difference(elsewhere).max() >= (1 - PLATEAU_DEPTH) * largest
+    return largest, math.nan if is_plateau or largest < LEAST_DIFFERENCE else time
 
 
 def hottest_core(fields: Fields) -> tuple[float, float]:
