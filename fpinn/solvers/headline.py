@@ -10,6 +10,7 @@ from fpinn.inputs.case import Case
 from fpinn.inputs.steps import REACH
 from fpinn.solvers.climate import air_history
 from fpinn.solvers.fields import CORE, MEAN, MOISTURE, SURFACE, TEMPERATURE, Fields, water_balance
+from fpinn.solvers.scales import Scales
 
 OverTime = Callable[[Array], Array]
 """A quantity as a function of times in seconds."""
@@ -22,6 +23,9 @@ CLEAR_DIP = 1e-3
 """A mean moisture this far below the target (kg/kg) has reached it, whatever the air."""
 LEAST_DIFFERENCE = 5e-4
 """A smaller difference between core and surface (kg/kg) prints as 0.0 points, and has no peak to time."""
+JOLT_SECONDS, JOLT_SHARE = 1.0, 1e-3
+"""For this long after a change of air, or this share of the board's quicker time constant if that is less, a surface
+can overshoot because its layer is thinner than any grid. No largest difference is looked for then."""
 PLATEAU_WIDTH, PLATEAU_DEPTH = 1.5, 2e-3
 """If the difference is within this share of its peak at a time that is this factor away, the peak has no one time.
 Ordinary peaks have fallen by 0.3 to 3 % by then. A surface that is pinned to the air gives such a plateau."""
@@ -91,18 +95,22 @@ def time_to(case: Case, fields: Fields, target: float) -> float:
     return first_time(holds, times[first - 1], times[first])
 
 
-def _largest_difference(fields: Fields, wets: bool) -> tuple[float, float]:
+def _largest_difference(case: Case, fields: Fields, wets: bool) -> tuple[float, float]:
     """Core less surface. The opposite counts only in a run that wets the board, or condensation would pass for it."""
+    timeline, scales = fields.timeline, Scales.of(case)
+    jolt = min(JOLT_SECONDS, JOLT_SHARE * min(scales.heating, scales.drying))
 
-    def difference(traces: Array) -> Array:
-        drying = traces[:, MOISTURE, CORE] - traces[:, MOISTURE, SURFACE]
-        return np.abs(drying) if wets else drying
+    def difference(times: Array, traces: Array | None = None) -> Array:
+        moisture = (fields.traces(times) if traces is None else traces)[:, MOISTURE]
+        drying, legs = moisture[:, CORE] - moisture[:, SURFACE], timeline.leg_at(times)
+        is_settled = times - timeline.starts[legs] >= np.minimum(jolt, timeline.lengths[legs] / 2)
+        return np.where(is_settled, np.abs(drying) if wets else drying, 0.0)
 
-    times, traces = fields.samples
-    largest, time = highest(lambda t: difference(fields.traces(t)), times, difference(traces))
+    times, values = fields.samples[0], difference(*fields.samples)
+    largest, time = highest(difference, times, values)
     near = time * np.array([1 / PLATEAU_WIDTH, PLATEAU_WIDTH])
-    elsewhere = np.concatenate([traces[(times < near[0]) | (times > near[1])], fields.traces(near[near <= times[-1]])])
-    is_plateau = difference(elsewhere).max() >= (1 - PLATEAU_DEPTH) * largest
+    elsewhere = np.r_[values[(times < near[0]) | (times > near[1])], difference(near[near <= timeline.end])]
+    is_plateau = elsewhere.max() >= (1 - PLATEAU_DEPTH) * largest
     return largest, math.nan if is_plateau or largest < LEAST_DIFFERENCE else time
 
 
@@ -116,7 +124,7 @@ def headline(case: Case, fields: Fields) -> dict[str, float]:
     """In the units that their names give. NaN stands for a figure that the run does not have."""
     hours, final = fields.timeline.end / 3600, fields.samples[1][-1, MOISTURE, MEAN]
     lost = case.initial.moisture - final
-    difference, difference_time = _largest_difference(fields, wets=lost < -LEAST_LOSS)
+    difference, difference_time = _largest_difference(case, fields, wets=lost < -LEAST_LOSS)
     figures = {
         "duration_h": hours,
         "final_moisture_pct": 100 * final,

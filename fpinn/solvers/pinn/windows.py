@@ -90,9 +90,8 @@ class WindowFields(Fields):
         return [(self.windows[index], members) for index, members in window_members(self.windows, times)]
 
     def _resolving_times(self) -> Array:
-        # Twice as many as a window was trained on, because nothing holds a network between its nodes.
-        shares = (window.panel.time(np.linspace(0, 1, 2 * window.panel.degree + 1)) for window in self.windows)
-        return np.concatenate([window.began + window.length * share for window, share in zip(self.windows, shares)])
+        # The training nodes resolve the solution. Between them a network can stray for a moment, which is no peak.
+        return np.concatenate([window.began + window.length * window.panel.times[1:] for window in self.windows])
 
     def on_grid(self, times: Array, positions: Sequence[Array]) -> Array:
         result = np.empty((len(times), 2, *map(len, positions)))
