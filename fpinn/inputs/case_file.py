@@ -1,13 +1,18 @@
 """Reading a case from a TOML file or from the examples."""
 
+import math
 import tomllib
 from pathlib import Path
+
+from charset_normalizer import from_bytes
 
 from fpinn.core.errors import InputError
 from fpinn.gallery import example_text
 from fpinn.inputs.case import Case
 
 MAX_CASE_BYTES = 50 * 2**20
+# Windows PowerShell's `>` writes UTF-16. It counts only after a byte-order mark, so UTF-8 is never taken for it.
+ENCODINGS = ["utf_8", "utf_16"]
 
 
 def load_case(path: str | Path) -> Case:
@@ -17,10 +22,12 @@ def load_case(path: str | Path) -> Case:
         raise InputError(f"{path}: no such case file. `fpinn example` lists cases to start from.")
     if path.stat().st_size > MAX_CASE_BYTES:
         raise InputError(f"{path}: a case file may be at most {MAX_CASE_BYTES >> 20} MB.")
+    # Without a threshold, text is not refused for having many symbols.
+    text = from_bytes(path.read_bytes(), cp_isolation=ENCODINGS, threshold=math.inf).best()
+    if text is None:
+        raise InputError(f"{path}: not UTF-8 or UTF-16 text. Save it again as UTF-8.")
     try:
-        return parse_case(path.read_text(encoding="utf-8-sig"), path.parent)
-    except UnicodeDecodeError:
-        raise InputError(f"{path}: not UTF-8 text. Save it again as UTF-8.") from None
+        return parse_case(str(text), path.parent)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
 

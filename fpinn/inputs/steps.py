@@ -10,7 +10,8 @@ from fpinn.inputs import units
 from fpinn.inputs.schema import Bounds, Table
 from fpinn.wood import air
 
-MAX_TIME = 100 * 365 * 86400.0
+# 100 years of 365.25 days, which is what "year" means in a case file.
+MAX_TIME = 100 * 365.25 * 86400.0
 HUMIDITY_KEYS = ("wet_bulb", "depression", "relative_humidity", "equilibrium_moisture")
 TEMPERATURE = Bounds(units.TEMPERATURE, -30, 250)
 MOISTURE = Bounds(units.MOISTURE, 0, 20)

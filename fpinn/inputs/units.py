@@ -49,7 +49,8 @@ _SPELLINGS = [
     (r"(?i)\bfpm\b", "ft/min"),
     (r"(?i)\b(?:pct|per ?cent)\b", "%"),
     (r"(?i)\b(?:h|hrs?|hours?)\b", "hour"),
-    (r"(?i)\b(?:mm|cm|in|inch|inches|ft|days?|mins?|minutes?|secs?|seconds?|kg|lbs?|oz)\b", lambda m: m[0].lower()),
+    (r"(?i)\b(?:years?|weeks?|days?|mins?|minutes?|secs?|seconds?)\b", lambda m: m[0].lower()),
+    (r"(?i)\b(?:mm|cm|in|inch|inches|ft|kg|lbs?|oz)\b", lambda m: m[0].lower()),
 ]
 _SUPERSCRIPTS = str.maketrans("⁻¹²³−", "-123-")
 
