@@ -6,11 +6,12 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
 from fpinn.core.errors import InputError
+from fpinn.core.streams import outlive_closed_streams
 
 if TYPE_CHECKING:
     from fpinn.core.control import Progress
@@ -26,8 +27,15 @@ Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace the run in
 Recipe = Annotated[Literal["fast", "paper"], typer.Option(help="Ours, or the published method.")]
 
 
+class _Application(typer.Typer):
+    def __call__(self, *arguments: Any, **options: Any) -> Any:
+        # Here and not in each command, because help and usage errors are printed before any command starts.
+        outlive_closed_streams()
+        return super().__call__(*arguments, **options)
+
+
 def application(description: str) -> typer.Typer:
-    return typer.Typer(help=description, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+    return _Application(help=description, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
 
 def refuse_early(out: Path, overwrite: bool, resume: bool) -> None:
@@ -59,8 +67,6 @@ def plain_errors() -> Iterator[None]:
     except InputError as error:
         show(f"Error: {error}", error=True)
         raise typer.Exit(2) from None
-    except BrokenPipeError:
-        raise
     except OSError as error:
         place = f" ({error.filename})" if error.filename else ""
         show(f"Error: {error.strerror or error}{place}. Earlier results are untouched; mend this and run again.", True)
