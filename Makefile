@@ -1,13 +1,21 @@
-# Every target sets up what it needs in $(VENV). Choose the interpreter with `make test PYTHON=python3.13`.
+# Every target sets up what it needs in $(VENV), or $(LOWEST) for `test-lowest`.
+# Choose the interpreter with `make test PYTHON=python3.13`.
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+LOWEST := .venv-lowest
 
-.PHONY: demo test lint bench studies
+.PHONY: demo test test-lowest lint bench studies
 
 $(VENV)/.ready: requirements.txt pyproject.toml
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/python -m pip install --quiet -r requirements.txt -e ".[dev]"
+	touch $@
+
+$(LOWEST)/.ready: pyproject.toml scripts/lowest_versions.py
+	$(PYTHON) -m venv --clear $(LOWEST)
+	$(LOWEST)/bin/python scripts/lowest_versions.py > $(LOWEST)/constraints.txt
+	$(LOWEST)/bin/python -m pip install --quiet -c $(LOWEST)/constraints.txt -e ".[dev]"
 	touch $@
 
 demo: $(VENV)/.ready
@@ -18,6 +26,9 @@ demo: $(VENV)/.ready
 
 test: $(VENV)/.ready
 	$(BIN)/python -m pytest -n 2 -q
+
+test-lowest: $(LOWEST)/.ready
+	$(LOWEST)/bin/python -m pytest -n 2 -q
 
 lint: $(VENV)/.ready
 	$(BIN)/ruff check .
