@@ -41,14 +41,14 @@ class FitResult(Fit):
                 left.plot(
                     rows["time_h"], rows["measured"], "o", color=f"C{index}", ms=3.5, label=where if index < 8 else None
                 )
-                for number, model in enumerate(models if len(own) == 1 else models[:1]):
+                for number, model in enumerate(models if own.ngroups == 1 else models[:1]):
                     style = {"color": f"C{index + number}", "marker": "o" if number == 0 else "", "lw": 0.9, "ms": 3}
                     right.plot(rows["time_h"], rows["measured"] - rows[model], label=None if index else model, **style)
                 if "ordinary" in models[1:]:
                     left.plot(
                         rows["time_h"],
                         rows["ordinary"],
-                        "C1--" if len(own) == 1 else "k:",
+                        "C1--" if own.ngroups == 1 else "k:",
                         lw=1,
                         label=None if index else "ordinary",
                     )
