@@ -35,6 +35,8 @@ class Descent:
             rate = keras.optimizers.schedules.ExponentialDecay(rate, self.iterations * len(model.turns()), self.decay)
         steps = max(n for n in range(1, STEPS_PER_REPORT + 1) if self.iterations % n == 0)
         optimizer = keras.optimizers.get({"class_name": self.name, "config": {"learning_rate": rate}})
+        # One device has nothing to sum, and in TensorFlow 2.20 the sum registers a gradient that never frees its graph.
+        optimizer._all_reduce_sum_gradients = lambda gradients_and_variables: gradients_and_variables
         model.compile(optimizer, steps_per_execution=steps, jit_compile=self.xla)
         moving = [*model.optimizer.variables, model.term_weights, model.steps_taken]
         assign(model.parameters, state["weights"])
