@@ -90,6 +90,8 @@ def progress_bar() -> Iterator[Callable[["Progress"], None]]:
     from rich.console import Console
 
     console, last = Console(stderr=True), time.monotonic()
+    # Before version 14, Rich ends even a disabled bar with an empty line.
+    console.quiet = not console.is_terminal
     columns = rich.TextColumn("{task.description}", markup=False), rich.BarColumn(), rich.TimeElapsedColumn()
     with rich.Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bar:
         task = bar.add_task("starting", total=None)
