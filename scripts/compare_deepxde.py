@@ -1,9 +1,10 @@
-"""Our default beside DeepXDE on the four benchmarks: error against whole-process time, and the cost of an Adam step.
+"""classic_pinn beside DeepXDE on the four benchmarks: error against whole-process time, and the cost of an Adam step.
 
     pip install ".[peer]"
     python scripts/compare_deepxde.py steps     # every installed back end
-    python scripts/compare_deepxde.py race --backend tensorflow.compat.v1
+    python scripts/compare_deepxde.py race      # PyTorch, and TensorFlow with XLA
 
+Our side of the race has the `fast` recipes, which are tuned for each benchmark and are not the defaults of `Settings`.
 Each run is a process of its own, one at a time. Clocks start before the interpreter does.
 """
 
@@ -25,7 +26,10 @@ import classic_pinn as cp
 from classic_pinn.benchmarks import NAMES
 from fpinn.core.figures import finish, panels
 
-BACKENDS = ("pytorch", "tensorflow", "tensorflow.compat.v1", "jax")
+BACKENDS = ("pytorch", "tensorflow+xla", "tensorflow", "tensorflow.compat.v1", "jax")
+RACING_BACKENDS = ("pytorch", "tensorflow+xla")  # The quickest two that have L-BFGS; JAX has none.
+# Steps are timed on the paper's points, which nobody tuned.
+OUR_LABELS = {"steps": "classic_pinn", "race": "classic_pinn, tuned"}
 
 
 def ours(name: str, steps_only: bool) -> None:
@@ -59,16 +63,18 @@ def peer(name: str, backend: str, options: argparse.Namespace) -> pd.DataFrame:
     share = options.cylinder_share if name == "cylinder" else 1
     with tempfile.TemporaryDirectory() as folder:
         job = Path(folder) / "job.npz"
-        np.savez(job, points=module.POINTS, exact=exact, steps_only=options.part == "steps", share=share)
-        return child([options.python, Path(__file__).with_name("deepxde_peer.py"), name, job], DDE_BACKEND=backend)
+        steps_only, xla = options.part == "steps", backend.endswith("+xla")
+        np.savez(job, points=module.POINTS, exact=exact, steps_only=steps_only, share=share, xla=xla)
+        command = [options.python, Path(__file__).with_name("deepxde_peer.py"), name, job]
+        return child(command, DDE_BACKEND=backend.removesuffix("+xla"))
 
 
 def draw(table: pd.DataFrame, path: Path) -> None:
     canvas, axes = panels(2, 2, size=(5, 3.1))
-    for own, (name, runs) in zip(axes, table.groupby("benchmark", sort=False)):
+    for panel, (name, runs) in zip(axes, table.groupby("benchmark", sort=False)):
         for library, rows in runs.groupby("library", sort=False):
-            own.loglog(rows["seconds"], rows["error"], ".-", ms=3, lw=1, label=library)
-        finish(own, "whole-process time (s)", "relative L2 error", name)
+            panel.loglog(rows["seconds"], rows["error"], ".-", ms=3, lw=1, label=library)
+        finish(panel, "whole-process time (s)", "relative L2 error", name)
     canvas.savefig(path, dpi=90)
 
 
@@ -76,7 +82,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("part", choices=["steps", "race"])
     parser.add_argument("--names", nargs="+", default=NAMES)
-    parser.add_argument("--backend", nargs="+", help="for a race, one that has L-BFGS")
+    parser.add_argument("--backend", nargs="+", choices=BACKENDS, help="for a race, one that has L-BFGS")
     parser.add_argument("--python", default=sys.executable, help="the interpreter that has DeepXDE")
     parser.add_argument("--cylinder-share", type=float, default=1, help="of its 29,000 L-BFGS iterations")
     parser.add_argument("--out", type=Path, default=Path("data/results"))
@@ -85,10 +91,10 @@ def main() -> None:
     options = parser.parse_args()
     if options.child:
         return ours(options.names[0], options.part == "steps")
-    tables = []
+    tables, our_label = [], OUR_LABELS[options.part]
     for name in options.names:
-        runs = {"classic_pinn": child([sys.executable, __file__, options.part, "--child", "--names", name])}
-        for backend in options.backend or (BACKENDS if options.part == "steps" else BACKENDS[:1]):
+        runs = {our_label: child([sys.executable, __file__, options.part, "--child", "--names", name])}
+        for backend in options.backend or (BACKENDS if options.part == "steps" else RACING_BACKENDS):
             runs[f"DeepXDE, {backend}"] = peer(name, backend, options)
         tables += [rows.assign(benchmark=name, library=library) for library, rows in runs.items()]
         for library, rows in runs.items():
@@ -96,7 +102,7 @@ def main() -> None:
                 print(f"{name}, {library}: {rows['step_ms'].iloc[0]:.1f} ms a step", flush=True)
             elif len(rows):
                 # Time spent after an optimiser has stalled does not count against it.
-                last, mine = rows[rows["error"] <= 1.01 * rows["error"].iloc[-1]].iloc[0], runs["classic_pinn"]
+                last, mine = rows[rows["error"] <= 1.01 * rows["error"].iloc[-1]].iloc[0], runs[our_label]
                 matched = mine.loc[mine["error"] <= last["error"], "seconds"].min()
                 print(
                     f"{name}, {library}: {last['error']:.1e} at {last['seconds']:.0f} s; ours at {matched:.1f} s",
