@@ -24,6 +24,8 @@ SMALLEST_SIZES = {
 """A figure's error is relative to its value, or to this if that is larger: these figures can be near zero."""
 SMALLEST_LOSS_PCT = 0.1
 """The same for the drying rate, as points lost in the whole run."""
+MANY_STEPS = 100
+"""A longer schedule is a climate rather than a kiln's."""
 EVEN_TIMES = 121
 """The mean moisture is also compared on the run's clock, as often as the report's table of days can show it."""
 LEGS_AT_ONCE = 2000
@@ -90,7 +92,7 @@ def _leg_times(case: Case, lengths: Array) -> Array:
     """Times since each leg began (legs, times): even ones, and log-spaced ones back to when the board first reacts."""
     earliest = Scales.of(case).first_check(lengths)
     # In a long climate each leg is a small part of the run, and the check must not cost more than the solve.
-    count = 8 if len(lengths) <= 100 else 2
+    count = 8 if len(lengths) <= MANY_STEPS else 2
     even = np.linspace(0, 1, count + 1)[1:] * lengths[:, None]
     return np.hstack([np.geomspace(earliest, lengths, count, endpoint=False).T, even])
 

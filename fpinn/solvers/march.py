@@ -11,13 +11,16 @@ from fpinn.core.errors import InputError
 from fpinn.equations import Air, Equations
 from fpinn.inputs.steps import REACH
 from fpinn.operators.time import Panel, radau_basis
-from fpinn.solvers.check import FIGURE_FACTOR
+from fpinn.solvers.check import FIGURE_FACTOR, MANY_STEPS
 from fpinn.solvers.climate import Leg, Walk, air_at
 from fpinn.solvers.fields import PanelFields
 from fpinn.solvers.past import Past
 from fpinn.solvers.scales import Scales
 
 MAX_STORED_VALUES = 150_000_000
+CLIMATE_OPENING = 0.1
+"""A share of the tolerance. A climate's first step has by far its largest jump, and if that step alone failed the check,
+all the others would be solved again too."""
 INERTIAS = np.geomspace(1e6, 1, 41)
 """From a board that hardly moves down to the true one, in steps small enough for Newton's method."""
 
@@ -161,6 +164,7 @@ class March:
         wanted = self._opening.get(leg.jump, self._length)
         span = min(leg.limit, self._duration, self._settling)
         shortest = max(1e-11 * span, 1e-6)
+        opens_a_climate = leg.step == 0 and len(case.schedule) > MANY_STEPS
         elapsed, previous, met, crawling = 0.0, 0.0, False, 0
         while elapsed < leg.limit and not met and not self.stopped:
             left = leg.limit - elapsed
@@ -171,7 +175,7 @@ class March:
                 solved = stepper.solve(length, air, guess)
             # So soon after a change of air the solution is singular, and short-lived errors there do no harm.
             allowed = self.tolerance * min(100, max(1, (1e-4 * span / (elapsed + length)) ** 0.5))
-            allowed *= self._nearness(leg)
+            allowed *= self._nearness(leg) * (CLIMATE_OPENING if opens_a_climate else 1)
             excess = stepper.size(self._top @ solved[0].reshape(len(self._top), -1)) / allowed if solved else math.inf
             growth = 0.85 * max(excess, 1e-12) ** (-1 / panel.degree)
             if not solved or (excess > 1 and length > shortest):
