@@ -8,7 +8,6 @@ import typer
 
 import classic_pinn
 from classic_pinn.benchmarks import NAMES
-from fpinn.core.conclusion import conclude
 from fpinn.core.errors import require_choice, require_range
 from fpinn.core.terminal import (
     MaxSeconds,
@@ -18,6 +17,7 @@ from fpinn.core.terminal import (
     Resume,
     Seed,
     application,
+    conclude,
     plain_errors,
     progress_bar,
     refuse_early,

@@ -7,7 +7,6 @@ from typing import Annotated, Any, Literal
 import typer
 
 import fpinn
-from fpinn.core.conclusion import conclude
 from fpinn.core.errors import InputError
 from fpinn.core.terminal import (
     MaxSeconds,
@@ -17,6 +16,7 @@ from fpinn.core.terminal import (
     Resume,
     Seed,
     application,
+    conclude,
     plain_errors,
     progress_bar,
     refuse_early,

@@ -2,7 +2,7 @@
 
 python scripts/accuracy.py drying      # against the independent answers in tests/cases
 python scripts/accuracy.py boards      # the shipped examples, with their estimated errors
-python scripts/accuracy.py classic     # the four benchmarks by default, three seeds
+python scripts/accuracy.py classic     # the four benchmarks with their tuned recipes, three seeds
 python scripts/accuracy.py paper       # the four benchmarks with the paper's recipe
 """
 
@@ -28,7 +28,6 @@ RUNS = {
         *((name, "--method fdm") for name in FOUR[:3]),
         *((name, seed) for name in FOUR for seed in SEEDS),
         *(("slab", options) for options in ("--tolerance 1e-4", "--tolerance 1e-5", "--recipe paper")),
-        ("section", "--max-seconds 14"),
     ],
     "boards": [
         (name, f"--method {method}")

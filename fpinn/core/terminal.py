@@ -78,8 +78,15 @@ def warn_unless_converged(status: str) -> None:
         show(f"Warning: this run ended as '{status}', without confirming its tolerance.", error=True)
 
 
-def conclude(text: str, folder: Path, status: str) -> None:
-    show(f"{text}\nSaved in {folder}")
+def conclude(text: str, out: Path, status: str) -> None:
+    """Print the result and where it is, and exit. A run that did not converge may lie beside one that did."""
+    from fpinn.core.folder import place_for_unconverged
+    from fpinn.core.summary import summary_if_any
+
+    place = place_for_unconverged(out)
+    is_aside = status != "converged" and place != out and summary_if_any(place)
+    where = f"{place}; the earlier converged run stays in {out}" if is_aside else out
+    show(f"{text}\nSaved in {where}")
     raise typer.Exit(0 if status == "converged" else 3)
 
 

@@ -101,15 +101,12 @@ def noise(context: Context):
     truth = fpinn.solve(case, method="spectral", tolerance=1e-5).solution.fields
 
     def with_data(level: float, width: int, l2: float, seed: int) -> pd.DataFrame:
-        training = fpinn.Training(width=width, l2=l2, epochs=0)
-        result = fpinn.solve(
-            case,
-            data=synthetic(case, level, seed),
-            training=training,
-            seed=seed,
-            tolerance=context.solver.get("tolerance", 1e-3),
-        )
-        return pd.DataFrame({"error": [relative_error(case, result.solution.fields, truth).max()]})
+        """From Xavier's weights, on the equations and the readings at once. The validation readings pick the weights."""
+        training = fpinn.Training(width=width, l2=l2, epochs=0, gauss_newton=5 if context.quick else None)
+        problem = fpinn.DryingProblem(case, training, seed, synthetic(case, level, seed))
+        objective, start, watch = problem.entry()
+        trained = Trainer().train(objective, start, training.stages(), watch).weights
+        return pd.DataFrame({"error": [relative_error(case, problem.fields(trained), truth).max()]})
 
     def inverse(level: float, seed: int) -> pd.DataFrame:
         wrong = case.replace({"material.diffusivity": "4e-10 m^2/s", "orders.alpha": 1})
