@@ -14,6 +14,8 @@ from fpinn.solvers.scales import Scales
 
 FIGURE_FACTOR = 5.0
 """Single steps and figures may be this many tolerances off. Unlike the fields' norm, they average nothing out."""
+REFERENCE_SHARE = 0.1
+"""The part of that which is kept for the reference's own error."""
 SMALLEST_SIZES = {
     "final_moisture_pct": 1.0,
     "largest_difference_pct": 0.5,
@@ -60,7 +62,8 @@ class Check:
 
     @property
     def _weighted(self) -> dict[str, float]:
-        return {"fields": float(self.fields.max())} | {name: gap / FIGURE_FACTOR for name, gap in self.relative.items()}
+        allowed = FIGURE_FACTOR * (1 - REFERENCE_SHARE)
+        return {"fields": float(self.fields.max())} | {name: gap / allowed for name, gap in self.relative.items()}
 
 
 def check(case: Case, fields: Fields, reference: Fields) -> Check:

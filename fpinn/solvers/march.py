@@ -19,7 +19,7 @@ from fpinn.solvers.scales import Scales
 
 MAX_STORED_VALUES = 150_000_000
 CLIMATE_OPENING = 0.1
-"""A share of the tolerance. A climate's first step has by far its largest jump, and if that step alone failed the check,
+"""A share of the tolerance. A climate's first step has by far its largest jump. If that step alone failed the check,
 all the others would be solved again too."""
 INERTIAS = np.geomspace(1e6, 1, 41)
 """From a board that hardly moves down to the true one, in steps small enough for Newton's method."""

@@ -101,7 +101,7 @@ def noise(context: Context):
     truth = fpinn.solve(case, method="spectral", tolerance=1e-5).solution.fields
 
     def with_data(level: float, width: int, l2: float, seed: int) -> pd.DataFrame:
-        """From Xavier's weights, on the equations and the readings at once. The validation readings pick the weights."""
+        """From Xavier's weights, on the equations and the readings at once. Validation picks the weights."""
         training = fpinn.Training(width=width, l2=l2, epochs=0, gauss_newton=5 if context.quick else None)
         problem = fpinn.DryingProblem(case, training, seed, synthetic(case, level, seed))
         objective, start, watch = problem.entry()
