@@ -198,3 +198,38 @@ def test_a_difference_on_a_plateau_has_no_time(slab):
     result = fpinn.solve(pinned.replace({"material.latent_heat": "0 J/kg"}), method="spectral")
     assert result.headline["largest_difference_pct"] == pytest.approx(42, abs=0.1)
     assert math.isnan(result.headline["largest_difference_at_h"])
+
+
+def time_to_target(start, target, *steps):
+    schedule = [
+        {"dry_bulb": f"{dry_bulb} C", "relative_humidity": f"{humidity} %", "duration": f"{hours} h"}
+        for dry_bulb, humidity, hours in steps
+    ]
+    initial = {"temperature": "5 C", "moisture": f"{start} %"}
+    case = fpinn.example("pine").replace({"initial": initial, "target_moisture": f"{target} %", "schedule": schedule})
+    result = fpinn.solve(case, method="spectral")
+    return result.headline["time_to_target_h"], result.curve
+
+
+def test_condensate_in_a_humid_warm_up_is_not_the_time_to_the_target():
+    hours, curve = time_to_target(11, 12, (60, 90, 4), (60, 30, 48))
+    assert curve["moisture_pct"].max() > 12.5
+    assert hours == 0
+
+
+def test_a_wetting_that_falls_short_has_not_met_its_target_though_it_ends_drier():
+    assert math.isnan(time_to_target(10, 19, (30, 85, 720), (60, 30, 200))[0])
+
+
+@pytest.mark.parametrize(("target", "steps"), [(16, [(30, 85, 720), (60, 30, 200)]), (28, [(40, 100, 720)])])
+def test_a_wetting_target_is_timed_at_its_first_crossing(target, steps):
+    hours, curve = time_to_target(10, target, *steps)
+    assert hours == pytest.approx(curve.loc[curve["moisture_pct"] >= target - 1e-6, "time_h"].iloc[0])
+
+
+def test_a_step_that_dries_condensate_down_to_the_target_gives_the_time():
+    warm_up = {"dry_bulb": "70 C", "relative_humidity": "90 %", "duration": "3 h"}
+    steps = [warm_up, {"dry_bulb": "70 C", "relative_humidity": "30 %", "until_moisture": "12 %"}]
+    case = fpinn.example("pine").replace({"initial": {"temperature": "5 C", "moisture": "11 %"}, "schedule": steps})
+    result = fpinn.solve(case, method="spectral")
+    assert result.headline["time_to_target_h"] == result.hours > 3

@@ -53,7 +53,7 @@ def test_noise_does_not_pull_the_networks_out_of_the_tolerance(slab):
 
 @pytest.mark.parametrize("count", [2, 5, 8, 30, 300])
 def test_noise_is_seldom_taken_for_a_trend(count):
-    alarms = [trend(gaps) > 0 for gaps in np.random.default_rng(count).standard_normal((3000, count))]
+    alarms = [trend(gaps, 1e-3) > 0 for gaps in np.random.default_rng(count).standard_normal((3000, count))]
     assert np.mean(alarms) < 3e-3
 
 
@@ -61,3 +61,14 @@ def test_a_small_error_of_the_case_shows_through_noise(slab):
     fields, hours = fpinn.solve(slab, method="spectral").solution.fields, np.linspace(2, 60, 20)
     assert not data_conflict(slab, fields, synthetic(slab, hours, 0.002))
     assert data_conflict(slab, fields, synthetic(slab.replace({"material.diffusivity": "1.2e-9 m^2/s"}), hours, 0.002))
+
+
+@pytest.mark.parametrize("count", [3, 5, 8])
+def test_a_few_readings_that_are_points_off_are_a_conflict(slab, count):
+    slower = synthetic(slab.replace({"material.diffusivity": "0.9e-9 m^2/s"}), np.linspace(0, 60, count + 1)[1:], 0.002)
+    assert fpinn.solve(slab, method="spectral", data=slower).status == "data_conflict"
+
+
+def test_readings_past_the_end_are_refused_with_the_true_end(slab):
+    with pytest.raises(fpinn.InputError, match=r"ends at 30 h.*fpinn fit"):
+        fpinn.solve(slab.replace({"schedule.duration": "30 h"}), method="spectral", data=synthetic(slab, [10, 40]))

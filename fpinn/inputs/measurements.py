@@ -65,11 +65,13 @@ class Measurements:
         zero, factor = self.conversion(case)
         return replace(self, values=zero + self.values / factor, ratio=None)
 
-    def require_within(self, end: float) -> None:
-        if self.times.max() > end * (1 + 1e-6):
+    def require_within(self, end: float, tolerance: float = 1e-7) -> None:
+        """An end that depends on a moisture is known only to within some tolerances."""
+        if self.times.max() > end * (1 + 10 * tolerance):
             raise InputError(
                 f"{self.source}: the readings go on to {self.times.max() / 3600:.6g} h, but the schedule ends at "
-                f"{end / 3600:.6g} h. Lengthen the schedule, or check the unit of time."
+                f"{end / 3600:.4g} h. Lengthen the schedule, or check the unit of time. If the board was slower than "
+                "the case, use `fpinn fit`."
             )
 
     def condensed(self) -> "Measurements":

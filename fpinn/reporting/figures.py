@@ -51,7 +51,7 @@ def curve_figure(run: Run) -> Figure:
         _draw_readings(run.readings, {MOISTURE: left, TEMPERATURE: right}, unit)
     if run.headline["time_to_target_h"] > 0:
         left.plot(
-            run.headline["time_to_target_h"] / unit, run.target_pct, "C3o", label=f"target, {run.target_pct:.3g} %"
+            run.headline["time_to_target_h"] / unit, run.target_pct, "C3o", label=f"target, {run.target_pct:.5g} %"
         )
     finish(left, label, "moisture (% of dry mass)")
     finish(right, label, "temperature (°C)")

@@ -70,7 +70,7 @@ def findings(run: Run) -> Lines:
     heat, heat_error = _figure(run, "heat_mj_per_kg_water")
     balance = "" if run.case.orders.conservative else " (gamma is not beta − 1, so the model does not conserve water)"
     lines = [
-        (f"Time to {run.target_pct:.3g} % moisture", _time_to_target(run)),
+        (f"Time to {run.target_pct:.5g} % moisture", _time_to_target(run)),
         ("Final mean moisture", f"{final} after {_hours(*_figure(run, 'duration_h'))}"),
         ("Largest core-to-surface difference", difference),
         ("Mean drying rate", significant(round(rate, RATE_DECIMALS), rate_error, 3, "points per day")),

@@ -9,14 +9,13 @@ from fpinn.inputs.case import Case
 from fpinn.inputs.measurements import Measurements
 from fpinn.solvers.fields import MOISTURE, TEMPERATURE, Fields, sample, typical_change
 
-FALSE_ALARMS = 1e-3
-"""How often pure noise is taken for a trend."""
-SMALL_TREND = 0.01
-"""A trend below this share of the field's change does not matter to anyone, however certain it is."""
+TRENDS = ((0.01, 1e-3), (0.05, 0.05))
+"""A trend's least size, as a share of the field's change, and how often pure noise may be taken for one. A small trend
+must be certain. A large one need only be likely, because a few readings can never show more."""
 GROSS_MISFIT = 0.2
 """A misfit above this share of the field's change is no noise, however few or scattered the readings are."""
-INSTRUMENT_ERROR = np.array([1.0, 0.01])
-"""What a plain thermometer (K) and a moisture meter (kg/kg) may be off by. No misfit below it is gross."""
+INSTRUMENT_BIAS = np.array([1.0, 0.001])
+"""What a plain thermometer (K) and a weighing (kg/kg) may be off by. No trend or misfit below it counts."""
 NAMES = {MOISTURE: ("moisture", 100, "points"), TEMPERATURE: ("temperature", 1, "K")}
 
 
@@ -37,7 +36,7 @@ def misfit(case: Case, fields: Fields, data: Measurements) -> dict[str, float]:
     return {"readings": len(data), "moisture_pct": 100 * moisture, "temperature_k": temperature}
 
 
-def trend(gaps: Array) -> float:
+def trend(gaps: Array, false_alarms: float) -> float:
     """The size of the part that neighbouring gaps share, or 0 if independent noise could explain it."""
     from scipy.special import stdtrit  # Slow to import, and only runs with data need it.
 
@@ -46,7 +45,7 @@ def trend(gaps: Array) -> float:
         return 0.0
     # For noise, this ratio has the variance (n − 1)/(n (n + 2)), as has a correlation with these degrees of freedom.
     ratio, freedom = shared / (gaps @ gaps), count * (count + 2) / (count - 1) - 1
-    is_certain = ratio * math.sqrt(freedom / (1 - ratio**2)) > stdtrit(freedom, 1 - FALSE_ALARMS)
+    is_certain = ratio * math.sqrt(freedom / (1 - ratio**2)) > stdtrit(freedom, 1 - false_alarms)
     return math.sqrt(shared / (count - 1)) if is_certain else 0.0
 
 
@@ -55,8 +54,8 @@ def data_conflict(case: Case, fields: Fields, data: Measurements) -> str:
     change, by_field = typical_change(case, fields), gaps(case, fields, data)
     for field, (name, factor, unit) in NAMES.items():
         size = root_mean_square(by_field[field])
-        is_gross = size > max(GROSS_MISFIT * change[field], INSTRUMENT_ERROR[field])
-        if is_gross or trend(by_field[field]) > SMALL_TREND * change[field]:
+        signs = [(size, GROSS_MISFIT), *((trend(by_field[field], alarms), share) for share, alarms in TRENDS)]
+        if any(found > max(share * change[field], INSTRUMENT_BIAS[field]) for found, share in signs):
             return (
                 f"This case's equations miss the {name} readings by {factor * size:.2g} {unit}, which is not noise. "
                 "Use `fpinn fit` to find values that meet them."

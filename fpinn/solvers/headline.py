@@ -19,8 +19,12 @@ ZOOM_POINTS, ZOOMS = 17, 7
 """Each zoom narrows a search at least eightfold, so these end at a millionth of the spacing of the time nodes."""
 RIVAL_PEAKS = 8
 """How many of the highest sampled peaks are refined. The true one can lie between two samples of any of them."""
-CLEAR_DIP = 1e-3
-"""A mean moisture this far below the target (kg/kg) has reached it, whatever the air."""
+CLEARLY_PAST = 1e-3
+"""A mean moisture this far past the target (kg/kg) has reached it, whatever the air."""
+WARM_WITHIN = 1.0
+"""K below the dry bulb. Wood that takes up vapour is warmer than the air, unless it is still heating up."""
+LEAST_WETTING = 0.01
+"""kg/kg. A humid warm-up adds less than this, and does not make a drying run one that tries to wet the board."""
 LEAST_DIFFERENCE = 5e-4
 """A smaller difference between core and surface (kg/kg) prints as 0.0 points, and has no peak to time."""
 JOLT_SECONDS, JOLT_SHARE = 1.0, 1e-3
@@ -61,11 +65,28 @@ def first_time(holds: OverTime, before: float, after: float) -> float:
     return float(after)
 
 
+def _soaked_up(case: Case, fields: Fields) -> Array:
+    """What the mean moisture gained since the sample before, if the board was warm. The rest is condensate."""
+    times, traces = fields.samples
+    is_warm = traces[:, TEMPERATURE, CORE] > air_history(case, fields.timeline, times).dry_bulb - WARM_WITHIN
+    return is_warm * np.maximum(np.diff(traces[:, MOISTURE, MEAN], prepend=np.inf), 0)
+
+
+def _ends_on(case: Case, fields: Fields, target: float) -> Array:
+    """When a step ended by meeting this target."""
+    aims_at_it = [
+        math.isclose(step.until_moisture or -1, target) and abs(step.equilibrium - target) >= REACH
+        for step in case.schedule
+    ]
+    ends = fields.timeline.step_ends(len(case.schedule))[aims_at_it]
+    return ends[np.abs(fields.mean(ends)[:, MOISTURE] - target) < 1e-7]
+
+
 def time_to(case: Case, fields: Fields, target: float) -> float:
     """Seconds until the mean moisture comes to a target (kg/kg): 0 if it was met from the start, and NaN if never.
 
-    A board that only creeps towards an equilibrium at the target never reaches it, and condensation on a cold board is
-    not wetting. So a crossing counts if the air drives the board past the target, or if it has clearly dried past it.
+    A board that only creeps towards an equilibrium at the target never reaches it. So a stay past the target counts if
+    the air drives the board there, or if the board goes clearly past. Condensate that dries off again does not count.
     """
     times, mean = fields.samples[0], fields.samples[1][:, MOISTURE, MEAN]
     start = case.initial.moisture
@@ -83,15 +104,24 @@ def time_to(case: Case, fields: Fields, target: float) -> float:
     def mean_is_past(times: Array) -> Array:
         return is_past(fields.traces(times)[:, MOISTURE, MEAN])
 
-    past = is_past(mean)
-    driven = past & is_driven(times)
-    stretch = np.cumsum(np.diff(past, prepend=False))  # Numbers each stay on one side of the target.
-    dipped = past & np.isin(stretch, stretch[(mean < target - CLEAR_DIP) & (direction < 0)])
-    reached = np.flatnonzero((driven | dipped)[1:]) + 1
+    past, soaked = is_past(mean), _soaked_up(case, fields)
+    crosses = np.diff(past, prepend=False)
+    stay = np.cumsum(crosses)  # Numbers each stay on one side of the target.
+    clear = np.isin(stay, stay[direction * (mean - target) > CLEARLY_PAST])
+    counts = past & (clear | is_driven(times))
+    ends_a_step = np.isin(times, _ends_on(case, fields, target))
+    if direction > 0:
+        begins_warm = np.isin(stay, stay[crosses & (soaked > 0)])
+        lasts = (stay == stay[-1]) & ~ends_a_step[-1]
+        counts &= begins_warm | lasts | (np.bincount(stay, soaked)[stay] > LEAST_WETTING)
+    reached = np.flatnonzero((counts | ends_a_step)[1:]) + 1
     if not len(reached):
-        return 0.0 if direction > 0 and mean[-1] <= start + LEAST_LOSS else math.nan
+        was_wetted = mean[-1] > start + LEAST_LOSS or soaked[mean > start].sum() > LEAST_WETTING
+        return math.nan if direction < 0 or was_wetted else 0.0
     first = reached[0]
-    holds = mean_is_past if dipped[first] and not past[first - 1] else lambda t: mean_is_past(t) & is_driven(t)
+    if not counts[first]:
+        return float(times[first])
+    holds = mean_is_past if clear[first] and not past[first - 1] else lambda t: mean_is_past(t) & is_driven(t)
     return first_time(holds, times[first - 1], times[first])
 
 

@@ -61,7 +61,7 @@ def run_method(
     if data is not None and (_is_whole(solution, control) or data.times.max() <= solution.fields.timeline.end):
         # The networks' reference was held against the readings before training, so this never costs a training.
         physics = solution.reference or solution.fields
-        data.require_within(physics.timeline.end * (1 + 10 * tolerance))
+        data.require_within(physics.timeline.end, tolerance)
         parts = splits.parts if splits else {"all": data}
         misfits = {name: misfit(case, solution.fields, part) for name, part in parts.items()}
         details["data"] = {"source": data.source, "understood": list(data.understood), "misfit": misfits}

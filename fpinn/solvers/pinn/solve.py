@@ -49,7 +49,7 @@ def solve_networks(
     control, rng = trainer.control, np.random.default_rng(seed)
     reference = reference_solution(case, tolerance, control, horizon)
     if splits:
-        splits.whole.require_within(reference.timeline.end)
+        splits.whole.require_within(reference.timeline.end, tolerance)
     physics = replace(training, l2=0.0) if splits else training
     aim, passes = tolerance, []
     resolution = Resolution.for_tolerance(case, training, aim, reference, control, horizon)
