@@ -141,8 +141,8 @@ def sufficient_count(
     """
     scales, runs = Scales.of(case), _Runs(case, control, horizon)
     while Level(scales.grids(case, 1.12 * count), 4, error).nodes <= most and not control.stopped():
-        # The time steps are finer than the error, so that only the grid is on trial.
-        fields = runs.run("grid check", Level(scales.grids(case, count), 4, error / 4))
+        # The time steps are much finer than the error, so that only the grid is on trial, even in the time of a peak.
+        fields = runs.run("grid check", Level(scales.grids(case, count), 6, error / 20))
         if not runs.stopped and check(case, fields, reference).error <= error:
             break
         count *= 1.12

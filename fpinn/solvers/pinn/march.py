@@ -23,7 +23,7 @@ from fpinn.operators.space import Grid, along
 from fpinn.operators.time import L1Panel, Panel, radau_basis
 from fpinn.solvers.classical import sufficient_count
 from fpinn.solvers.climate import Leg, Walk
-from fpinn.solvers.fields import Fields, check_positions, check_times, rms, typical_change
+from fpinn.solvers.fields import MOISTURE, Fields, check_positions, check_times, rms, typical_change
 from fpinn.solvers.past import Past
 from fpinn.solvers.pinn.block import OWN_TERMS, Block, Placed
 from fpinn.solvers.pinn.objective import DryingObjective, Part
@@ -36,8 +36,17 @@ NARROWEST = 0.01
 MAX_NODES = {1: 64, 2: 400}
 PAPER_NODES = {1: (21, 60), 2: (11, 20)}
 """Nodes along each space axis, and time steps, of the paper's recipe."""
+PEAK_STRICTNESS = 4.0
+"""The window that holds the largest core-to-surface difference must be this much better. A peak is flat, so its time
+is far less exact than the fields, and it would otherwise cost a second pass over all windows."""
 SAVING_SECONDS = 0.1
 """About what each window adds to the time that saving a run takes."""
+
+
+def _core_less_surface(states: Array) -> Array:
+    """Of the moisture, at the middle of the wide face."""
+    through = states[:, MOISTURE].reshape(len(states), states.shape[2], -1)[..., 0]
+    return through[:, 0] - through[:, -1]
 
 
 @dataclass(frozen=True)
@@ -115,6 +124,7 @@ class NetworkMarch:
         self._adapts = bool(training.filled().gauss_newton)
         self._drying = self.scales.drying
         self._opening: Window | None = None
+        self._largest_difference = 0.0
 
     def run(self) -> WindowFields:
         for leg in self.walk:
@@ -207,11 +217,13 @@ class NetworkMarch:
                 figures["error"] = float(np.max(rms(values - truth) / self._change))
             if self._adapts:
                 top = radau_basis(window.panel.degree).coefficients[-2:] * [[0.2], [0.6]]
-                tail = rms(np.tensordot(top, along(self._to_checks, objective.states(weights)[0][0]), 1))
-                figures["unresolved"] = placed.importance * float(np.max(tail / self._change))
+                states = objective.states(weights)[0][0]
+                strictness = PEAK_STRICTNESS if self._holds_peak(states) else 1.0
+                tail = rms(np.tensordot(top, along(self._to_checks, states), 1))
+                figures["unresolved"] = strictness * placed.importance * float(np.max(tail / self._change))
                 parts = losses(objective, weights)
                 own = np.sqrt([sum(parts[name] for name in terms) for terms in OWN_TERMS])
-                figures["residual"] = float(np.max(own * self.resolution.change / self._change))
+                figures["residual"] = strictness * float(np.max(own * self.resolution.change / self._change))
             return figures
 
         def done(figures: dict[str, float]) -> bool:
@@ -219,6 +231,11 @@ class NetworkMarch:
             return self._adapts and figures["residual"] <= max(0.6 * self.resolution.goal, 0.3 * figures["unresolved"])
 
         return Watch(measure, done=done)
+
+    def _holds_peak(self, states: Array) -> bool:
+        """Whether the core-to-surface difference passes its highest value so far among these states of a window."""
+        differences = _core_less_surface(states)
+        return 0 < differences.argmax() < len(states) - 1 and differences.max() > self._largest_difference
 
     def _checks(self, placed: Placed) -> tuple[Array, Array | None]:
         """Time coordinates off the window's nodes, and the classical solution there."""
@@ -243,6 +260,7 @@ class NetworkMarch:
             amounts = window.panel.interpolation(share * window.panel.coordinates) @ amounts
             window = window.cut(share)
             values = window.on_grid(grids, window.panel.coordinates, nodes)
+        self._largest_difference = max(self._largest_difference, _core_less_surface(values).max())
         self.past.absorb(window.panel, window.length, values, amounts)
         self.placed.append(replace(placed, window=window))
         return placed.elapsed + window.length, share is not None
