@@ -235,7 +235,7 @@ class NetworkMarch:
     def _holds_peak(self, states: Array) -> bool:
         """Whether the core-to-surface difference passes its highest value so far among these states of a window."""
         differences = _core_less_surface(states)
-        return 0 < differences.argmax() < len(states) - 1 and differences.max() > self._largest_difference
+        return bool(0 < differences.argmax() < len(states) - 1 and differences.max() > self._largest_difference)
 
     def _checks(self, placed: Placed) -> tuple[Array, Array | None]:
         """Time coordinates off the window's nodes, and the classical solution there."""
