@@ -27,7 +27,7 @@ from classic_pinn.benchmarks import NAMES
 from fpinn.core.figures import finish, panels
 
 BACKENDS = ("pytorch", "tensorflow+xla", "tensorflow", "tensorflow.compat.v1", "jax")
-RACING_BACKENDS = ("pytorch", "tensorflow+xla")  # The quickest two that have L-BFGS; JAX has none.
+RACING_BACKENDS = ("pytorch", "tensorflow+xla")  # JAX has no L-BFGS. --backend takes the others.
 # Steps are timed on the paper's points, which nobody tuned.
 OUR_LABELS = {"steps": "classic_pinn", "race": "classic_pinn, tuned"}
 
