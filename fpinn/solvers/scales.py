@@ -23,6 +23,11 @@ LOG_TIME_RANGE = (-25, 12)
 """Of ln(time constant/t*), which a low α would overflow. With t* = 1 h, that is 50 ns to 19 years."""
 EARLY_SHARE = 0.01
 """The grids resolve the layer that has formed by this share of the run."""
+FIRST_STEPS = 7
+"""A short first step is checked like any other. So a run of more than so many of its length has the grids of one that
+ends there."""
+UNREAD_SECONDS = 1.0
+"""Nobody reads what a board does sooner than this, though with a strong memory it reacts in microseconds."""
 COOLING_PER_MOISTURE, MOST_COOLING_MOISTURE = 20, 0.5
 """Evaporation cools a board by about this many K for each kg/kg that it loses, up to so much of a loss."""
 MOST_DRIFT_SHARE = 0.1
@@ -60,7 +65,7 @@ class Scales:
         heating, drying = board.heating_time(), board.drying_time()
         timed = sum(step.duration or 0 for step in case.schedule)
         duration = timed + (drying if any(step.duration is None for step in case.schedule) else 0)
-        depth = board.layer_depth(EARLY_SHARE * duration)
+        depth = board.layer_depth(EARLY_SHARE * min(duration, FIRST_STEPS * _first_step_length(case)))
         layer = tuple(depth / half for half in case.board.halves)
         return cls(duration, heating, drying, layer, board.contrast(), board.change(duration))
 
@@ -76,8 +81,7 @@ class Scales:
     def first_check(self, lengths: Array) -> Array:
         """How soon legs of these lengths are checked. However long a hold is, its first reaction must be right."""
         reaction = min(EARLY_SHARE * self.settling, self.heating)
-        # With a strong memory the board reacts in microseconds, which nobody reads.
-        return np.minimum(EARLY_SHARE * lengths, max(reaction, 1.0))
+        return np.minimum(EARLY_SHARE * lengths, max(reaction, UNREAD_SECONDS))
 
     def grids(self, case: Case, count: float) -> list[Grid]:
         """Spectral grids of about `count` nodes, with more, and pulled harder, where the layer is thin."""
@@ -91,6 +95,12 @@ class Scales:
             nodes = round(count * (NODES_AT_NO_THINNESS + NODES_PER_THINNESS * thinness))
             grids.append(Grid(nodes, Stretch(case.orders.beta, -PULL_PER_THINNESS * (thinness - relief))))
         return grids
+
+
+def _first_step_length(case: Case) -> float:
+    """Infinite if it ends on a moisture. An instant, such as opens a log, is no step."""
+    lengths = (step.duration or math.inf for step in case.schedule)
+    return next((length for length in lengths if length > UNREAD_SECONDS), math.inf)
 
 
 class _TypicalBoard:

@@ -107,3 +107,19 @@ def test_time_steps_grow_in_proportion_to_a_climate(slab):
         return len(spectral(slab.replace({"schedule": steps})).solution.fields.values)
 
     assert panels(500) < 12 * panels(50)
+
+
+def test_green_wood_with_a_memory_converges_in_a_logged_climate(tmp_path):
+    rows = "".join(f"{hour},{15 + 6 * np.sin(hour / 3.82):.1f},65\n" for hour in range(120))
+    (tmp_path / "log.csv").write_text(f"elapsed (h),dry bulb (C),RH (%)\n{rows}")
+    head = fpinn.example_text("pine").split("[[schedule]]")[0]
+    (tmp_path / "case.toml").write_text(f'schedule = "log.csv"\n[orders]\nalpha = 0.9\n{head}')
+    assert max(spectral(tmp_path / "case.toml").error.values()) < 1e-3
+
+
+def test_a_short_first_step_is_resolved_and_hardly_changes_a_long_run():
+    hold = {"dry_bulb": "50 degC", "wet_bulb": "42 degC", "duration": "100 h"}
+    first = {"dry_bulb": "40 degC", "wet_bulb": "38 degC", "duration": "1 min"}
+    pine = fpinn.example("pine")
+    ends = [spectral(pine.replace({"schedule": steps})).curve["moisture_pct"] for steps in ([first, hold], [hold])]
+    assert ends[0].iloc[-1] == pytest.approx(ends[1].iloc[-1], rel=1e-3)

@@ -12,7 +12,7 @@ from fpinn.physics.discretised import MOISTURE
 from fpinn.solvers.checks.error import check_positions, relative_error, typical_change
 from fpinn.solvers.checks.headline import headline
 from fpinn.solvers.fields import MEAN, Fields
-from fpinn.solvers.scales import Scales
+from fpinn.solvers.scales import UNREAD_SECONDS, Scales
 
 FIGURE_FACTOR = 5.0
 """Single steps and figures may be this many tolerances off. Unlike the fields' norm, they average nothing out."""
@@ -114,6 +114,9 @@ def _worst_step(case: Case, fields: Fields, reference: Fields) -> tuple[float, f
     """
     timelines = fields.timeline, reference.timeline
     _, *shared = np.intersect1d(*(2 * line.steps + line.ramps for line in timelines), return_indices=True)
+    # A log opens with an instant in its first row's air, which only gives the first ramp its start.
+    is_read = (reference.timeline.starts + reference.timeline.lengths)[shared[1]] > UNREAD_SECONDS
+    shared = [legs[is_read] for legs in shared] if is_read.any() else shared
     # A leg that a fit adds after the schedule has the number of the last step, and is checked with the whole run.
     starts, true_starts = (line.starts[legs, None] for line, legs in zip(timelines, shared))
     lengths = np.minimum(*(line.lengths[legs] for line, legs in zip(timelines, shared)))
