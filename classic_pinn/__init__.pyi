@@ -18,11 +18,16 @@ from .problem.functions import cos as cos
 from .problem.functions import cosh as cosh
 from .problem.functions import exp as exp
 from .problem.functions import log as log
+from .problem.functions import maximum as maximum
+from .problem.functions import minimum as minimum
 from .problem.functions import sin as sin
 from .problem.functions import sinh as sinh
 from .problem.functions import sqrt as sqrt
 from .problem.functions import tan as tan
 from .problem.functions import tanh as tanh
+from .problem.functions import where as where
+from .problem.outside import from_numpy as from_numpy
+from .problem.outside import from_table as from_table
 from .problem.problem import Problem as Problem
 from .problem.state import State as State
 from .solution import Solution as Solution

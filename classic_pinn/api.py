@@ -5,12 +5,16 @@ from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from classic_pinn.network.file import require_saveable
+from classic_pinn.problem.mistakes import refuse_mistakes
 from classic_pinn.problem.problem import Problem
-from classic_pinn.solution import Solution, load
-from classic_pinn.training.recipe import train
+from classic_pinn.problem.statement import Statement
+from classic_pinn.solution import Solution, SolutionRecord, load
+from classic_pinn.solving.attempt import Attempt
+from classic_pinn.solving.mending import Mender
 from classic_pinn.training.settings import Settings
 from classic_pinn.training.training import Errors, Training
 from fpinn.core.display.figures import Figure
@@ -18,8 +22,8 @@ from fpinn.core.runs.control import Callback, Control, require_seed
 from fpinn.core.status import Status
 from fpinn.core.training.trainer import Trainer
 
-SAVING_SECONDS = 6.0
-"""The part of `max_seconds` that is kept for checking, drawing and saving."""
+CHECKING_SECONDS, SAVING_SECONDS = 5.0, 5.0
+"""The parts of `max_seconds` that are kept for estimating the error, and for drawing and saving."""
 
 
 def solve(
@@ -36,7 +40,7 @@ def solve(
     resume: bool = False,
     overwrite: bool = False,
 ) -> Solution:
-    """Train a network on a problem and check it on fresh points. Look at the result's `status`: a miss does not raise.
+    """Train until the estimated error is within the tolerance. A miss does not raise: look at the result's `status`.
 
     Args:
         out: a run folder for the results and checkpoints. Without it nothing is written.
@@ -47,12 +51,15 @@ def solve(
         resume, overwrite: continue or replace the run in `out`. If that one converged and this one does not, it
             stays, and this one is saved in `out`/unconverged.
     """
-    control = Control(max_seconds, callbacks, reserve=SAVING_SECONDS if out else 1.0)
+    control = Control(max_seconds, callbacks, reserve=SAVING_SECONDS if out else 0.0)
+    control.reserve(min(CHECKING_SECONDS, (max_seconds or 0) / 4))
     require_seed(seed)
-    training = Training(problem, settings, seed)
-    settings, solution, trainer = training.settings, training.solution, Trainer(control)
+    statement = Statement.of(problem)
+    training, trainer = Training(statement, settings, seed), Trainer(control)
+    refuse_mistakes(statement)
+    settings = training.settings
     if out and settings.network:
-        require_saveable(solution.model)
+        require_saveable(training.network.model)
     # Equations are code, so what identifies a job is what they compute for its first weights and points.
     first = {name: f"{value:.8e}" for name, value in training.rms(training.batches).items()} if out else None
     plain_settings = asdict(replace(settings, network=None))
@@ -60,15 +67,12 @@ def solve(
     with control.running(out, job, overwrite, resume) as folder:
         if folder and folder.finished:
             return load(folder.earlier[0])
-        reason, fresh = train(training, trainer, errors)
-        trained = training.rms(training.batches)
-        within = training.worst(fresh) <= settings.tolerance and reason != Status.NON_FINITE
-        unfinished = control.stopped() if reason != Status.CONVERGED else None
+        mender = Mender(training, trainer, errors)
+        attempt = mender.best_attempt()
+        solution = Solution(attempt.model, problem.region, problem.fields, points=attempt.points)
         solution.record = {
-            "status": unfinished or (Status.CONVERGED if within else reason),
-            "tolerance": settings.tolerance,
-            "residuals": {name: {"training": trained[name], "fresh": fresh[name]} for name in fresh},
-            "unknowns": training.unknowns(),
+            **_findings(attempt, problem, settings.tolerance, control.stopped()),
+            "mending": mender.notes,
             "stages": [stage.record() for stage in trainer.stages],
             "settings": plain_settings,
             "seed": seed,
@@ -77,8 +81,43 @@ def solve(
             solution.record["error"] = errors(solution)
         solution.record["seconds"] = control.seconds
         solution.history = pd.DataFrame(trainer.history)
-        solution.points = {name: batch["points"] for name, batch in training.batches.items()}
         if folder:
             write_report = partial(solution.write_report, title=title, figures=figures)
             folder.save(solution.summary(), solution.write_data, write_report)
     return solution
+
+
+def _findings(attempt: Attempt, problem: Problem, tolerance: float, stop: Status | None) -> SolutionRecord:
+    estimate, readings, region = attempt.estimate, attempt.estimate.readings, problem.region
+    is_whole = not attempt.window_ends or attempt.window_ends[-1] == region.bounds[1, region.clock]
+    errors = estimate.errors / estimate.sizes if is_whole else np.full(len(problem.fields), np.inf)
+    status, cause = attempt.reason, attempt.cause
+    if (errors <= tolerance).all() and status != Status.NON_FINITE:
+        status = Status.CONVERGED
+    elif stop:
+        status = stop
+    elif status == Status.CONVERGED or (is_whole and attempt.error <= tolerance):
+        status = Status.UNDETERMINED
+    if readings and readings.conflicts and (status == Status.CONVERGED or attempt.reason == Status.DATA_CONFLICT):
+        name = readings.conflicts[0]
+        status = Status.DATA_CONFLICT
+        cause = (
+            f"The equations cannot meet '{name}': they miss it by {readings.misfits[name]:.3g} (RMS), and not as noise "
+            "would. Check the equations, the conditions and the first guesses, or state the readings' noise=."
+        )
+    record: SolutionRecord = {
+        "status": status,
+        "tolerance": tolerance,
+        "estimated_error": dict(zip(problem.fields, errors.tolist())),
+        "cause": cause if status in (Status.STALLED, Status.UNDETERMINED, Status.DATA_CONFLICT) else "",
+        "residuals": attempt.residuals,
+        "unknowns": attempt.unknowns,
+        "scales": attempt.scales,
+        "window_ends": attempt.window_ends,
+    }
+    if readings and estimate.from_noise is not None:
+        record["intervals"], record["misfits"] = readings.intervals, readings.misfits
+        record["noise_error"] = (
+            dict(zip(problem.fields, (estimate.from_noise / estimate.sizes).tolist())) if readings.misfits else {}
+        )
+    return record

@@ -14,11 +14,14 @@ from fpinn.core.display.terminal import progress_bar
 
 
 def run(
-    name: Annotated[str, typer.Argument(help=", ".join(NAMES))], options: RunOptions, recipe: Recipe = "fast"
+    name: Annotated[str, typer.Argument(help=", ".join(NAMES))],
+    options: RunOptions,
+    recipe: Recipe = "fast",
+    tolerance: Annotated[float | None, typer.Option(help="The relative error to reach. Default: the recipe's.")] = None,
 ) -> None:
     """Train a benchmark, and write its network, errors and figures."""
     with progress_bar() as bar:
-        solution = classic_pinn.benchmark(name).run(recipe, **options.keywords(bar))
+        solution = classic_pinn.benchmark(name).run(recipe, tolerance=tolerance, **options.keywords(bar))
     conclude(repr(solution), options.out, solution.status)
 
 

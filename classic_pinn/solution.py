@@ -1,22 +1,23 @@
 """A trained network, what is known of its quality, and its run folder."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from operator import itemgetter
 from pathlib import Path
-from typing import Any, TypedDict, cast
+from typing import Any, NotRequired, TypedDict, cast
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
 from classic_pinn.geometry.coordinates import Role
-from classic_pinn.geometry.domains import PlainDomain, domain_from
+from classic_pinn.geometry.domains import SLACK, PlainDomain, domain_from
 from classic_pinn.geometry.region import Region
 from classic_pinn.network.derivatives import by_tapes
 from classic_pinn.network.file import load_network, save_network
-from classic_pinn.problem.operators import POINTWISE, Request
-from classic_pinn.problem.state import State
+from classic_pinn.network.model import window_name
+from classic_pinn.problem.operators import Operator, Request, Stencil
+from classic_pinn.problem.state import NeedsGraph, State
 from fpinn.core.arrays import Array, Tensor
 from fpinn.core.backend import DTYPE, tf
 from fpinn.core.display.figures import Figure, colour_map, dispensable, finish, loss_figure, panels, save_figures
@@ -31,7 +32,6 @@ from fpinn.core.training.records import StageRecord
 CHUNK = 20_000
 GAP = 10.0
 """A residual this many times larger on fresh points than in training is flagged."""
-STALLED_REMEDY = "The residual stopped falling. Try a wider network, more points or a looser tolerance."
 
 
 class ResidualPair(TypedDict):
@@ -46,8 +46,16 @@ class SolutionRecord(TypedDict, total=False):
 
     status: str
     tolerance: float
+    estimated_error: dict[str, float]
+    cause: str
+    mending: list[str]
     residuals: dict[str, ResidualPair]
     unknowns: dict[str, float]
+    intervals: dict[str, tuple[float, float]]
+    misfits: dict[str, float]
+    noise_error: dict[str, float]
+    scales: dict[str, float]
+    window_ends: list[float]
     stages: list[StageRecord]
     settings: dict[str, object]
     seed: int
@@ -61,6 +69,7 @@ class ProblemSummary(Summary):
 
     domain: PlainDomain
     time: Sequence[float] | None
+    parameters: NotRequired[Mapping[str, Sequence[float]]]
     fields: Sequence[str]
 
 
@@ -78,12 +87,29 @@ class Solution:
 
     @property
     def status(self) -> Status:
-        """Converged if the residuals on fresh points are within the tolerance, or else why training ended."""
+        """Converged if every field's estimated error is within the tolerance, or else why training ended."""
         return Status(self.record["status"])
 
     @property
     def remedy(self) -> str:
-        return STALLED_REMEDY if self.status == Status.STALLED else self.status.remedy
+        return self.record.get("cause") or self.status.remedy
+
+    @property
+    def error(self) -> dict[str, float]:
+        """Each field's estimated relative L2 error. It is infinite where none could be confirmed."""
+        found = self.record.get("estimated_error", {})
+        return {name: np.inf if found.get(name) is None else found[name] for name in self.fields}
+
+    @property
+    def intervals(self) -> dict[str, tuple[float, float]]:
+        """Each unknown's 95 % interval. It is NaN if the readings are too few to show their noise."""
+        found = self.record.get("intervals", {})
+        return {name: tuple(np.array(found.get(name, [None] * 2), float).tolist()) for name in self.unknowns}
+
+    @property
+    def scales(self) -> dict[str, float]:
+        """How much each field varies, and over what length of each coordinate, as `Settings` takes them."""
+        return self.record.get("scales", {})
 
     @property
     def coordinates(self) -> tuple[str, ...]:
@@ -103,26 +129,41 @@ class Solution:
     def stages(self) -> pd.DataFrame:
         return pd.DataFrame(self.record["stages"])
 
+    def _pieces(self, points: Array) -> Iterator[tuple[Array, Any]]:
+        """Rows of the points, and the model to use for them. Beyond the last window in time there is none."""
+        models, index = [self.model], np.zeros(len(points), int)
+        if ends := self.record.get("window_ends"):
+            axis = self.region.axes[cast(int, self.region.clock)]
+            models = [self.model.get_layer(window_name(k)) for k in range(len(ends)) if ends[k] > axis.low]
+            index = np.searchsorted([*ends[:-1], ends[-1] + 2 * SLACK * axis.length], points[:, self.region.clock])
+        for number, model in enumerate(models):
+            rows = np.flatnonzero(index == number)
+            for first in range(0, len(rows), CHUNK):
+                yield rows[first : first + CHUNK], model
+
     def predict(self, **coordinates: ArrayLike) -> pd.DataFrame:
         """The fields at points, like `predict(x=xs, y=0.5)`. Arguments broadcast."""
         points = self.region.table(coordinates)
-        values = [self.model(points[first : first + CHUNK]).numpy() for first in range(0, max(len(points), 1), CHUNK)]
-        return pd.DataFrame(np.hstack([points, np.vstack(values)]), columns=[*self.region.coordinates, *self.fields])
+        values = np.full((len(points), len(self.fields)), np.nan)
+        for rows, model in self._pieces(points):
+            values[rows] = model(points[rows]).numpy()
+        return pd.DataFrame(np.hstack([points, values]), columns=[*self.region.coordinates, *self.fields])
 
-    def evaluate(self, function: Callable[[State], Tensor], **coordinates: ArrayLike) -> Array:
+    def evaluate(self, function: Callable[[State], Tensor], /, **coordinates: ArrayLike) -> Array:
         """Any function of the state, like `lambda s: s.v_x - s.u_y`, in the broadcast shape of the coordinates."""
-        table, parts = self.region.table(coordinates), []
-        for first in range(0, len(table), CHUNK):
-            points = tf.constant(table[first : first + CHUNK], DTYPE)
+        table = self.region.table(coordinates)
+        values = np.full(len(table), np.nan)
+        for rows, model in self._pieces(table):
 
-            def provide(request: Request, points: Tensor = points) -> Tensor:
-                if request.operator != POINTWISE:
-                    raise InputError("evaluate gives ordinary derivatives only.")
-                return by_tapes(lambda x: self.model(x)[:, request.field], points, request.derivative)
+            def at(points: Tensor, model: Any = model) -> Tensor:
+                given = dict(zip(self.coordinates, tf.unstack(points, axis=1))) | self.record.get("unknowns", {})
+                return function(State(self.region, self.fields, given, _ByTapes(model, points)))
 
-            given = {"points": points, **self.record.get("unknowns", {})}
-            parts.append(np.asarray(function(State(self.region.axes, self.fields, given, provide))))
-        return np.concatenate(parts).reshape(np.broadcast_shapes(*map(np.shape, coordinates.values())))
+            try:
+                values[rows] = at(tf.constant(table[rows], DTYPE))
+            except NeedsGraph:
+                values[rows] = tf.function(at, autograph=False)(tf.constant(table[rows], DTYPE))
+        return values.reshape(np.broadcast_shapes(*map(np.shape, coordinates.values())))
 
     def section(
         self, function: Callable[[State], Tensor], count: int = 101, **fixed: float
@@ -163,22 +204,41 @@ class Solution:
         return loss_figure(self.history, list(self.record["residuals"]))
 
     def verdict(self) -> str:
-        tolerance, gaps = self.record["tolerance"], self.residuals.query("gap").index
-        text = f"Residuals on fresh points are within {tolerance:.2g}."
-        if self.status != Status.CONVERGED:
-            text = f"NOT confirmed within the tolerance of {tolerance:.2g} ({self.status}). {self.remedy}"
-        return text + f" Far larger on fresh points than in training: {', '.join(gaps)}. Add points." * (len(gaps) > 0)
+        tolerance, worst = self.record["tolerance"], max(self.error.values())
+        if "estimated_error" not in self.record:
+            return f"This run was saved without an estimate of its error. Its residuals ended as '{self.status}'."
+        if self.status == Status.CONVERGED:
+            return f"The estimated error is {worst:.1e}, within the tolerance of {tolerance:.2g}."
+        if self.status == Status.DATA_CONFLICT:
+            return f"NOT a fit to the readings ({self.status}). {self.remedy}"
+        size = f"The estimated error is {worst:.1e}. " if worst < 1 else ""
+        if (ends := self.record.get("window_ends")) and ends[-1] < self.region.bounds[1, self.region.clock]:
+            size = f"There are no values beyond {self.coordinates[cast(int, self.region.clock)]} = {ends[-1]:.6g}. "
+        gaps = ", ".join(self.residuals.query("gap").index)
+        advice = f" Far larger on fresh points than in training: {gaps}. Add points." if gaps else ""
+        return f"NOT confirmed within the tolerance of {tolerance:.2g} ({self.status}). {size}{self.remedy}{advice}"
 
     def _lines(self) -> list[tuple[str, str]]:
-        lines = [
-            (f"{row['name']}", f"{row['iterations']} iterations, {row['reason']}") for row in self.record["stages"]
-        ]
+        record = self.record
+        lines = [(f"{row['name']}", f"{row['iterations']} iterations, {row['reason']}") for row in record["stages"]]
+        lines += [("mended", note) for note in record.get("mending", [])]
+        if ends := record.get("window_ends"):
+            lines.append(("windows", f"{len(ends)}, up to {ends[-1]:.6g}"))
+        if self.scales:
+            lines.append(("scales", ", ".join(f"{name} {scale:.2g}" for name, scale in self.scales.items())))
         lines += [
             (f"residual of {name}", f"{row.fresh:.1e} on fresh points, {row.training:.1e} in training")
             for name, row in self.residuals.iterrows()
         ]
-        lines += [(name, f"{value:.8g}") for name, value in self.unknowns.items()]
-        return lines + [(f"error of {name}", f"{value:.1e}") for name, value in self.record.get("error", {}).items()]
+        lines += [(f"misfit of {name}", f"{value:.3g} (RMS)") for name, value in record.get("misfits", {}).items()]
+        for name, (low, high) in self.intervals.items():
+            interval = f"± {(high - low) / 2:.2g} (95 %)" if np.isfinite(high - low) else "(no interval)"
+            lines.append((name, f"{self.unknowns[name]:.8g} {interval}"))
+        for name, error in self.error.items():
+            noise = record.get("noise_error", {}).get(name) or 0
+            more = f", and {noise:.1e} from the readings' noise" if noise > error else ""
+            lines.append((f"estimated error of {name}", f"{error:.1e}{more}" if error < 1 else "not confirmed"))
+        return lines + [(f"true error of {name}", f"{value:.1e}") for name, value in record.get("error", {}).items()]
 
     def __repr__(self) -> str:
         return f"{aligned(self._lines())}\n{self.verdict()}"
@@ -203,8 +263,22 @@ class Solution:
         write_page(folder, title, self.verdict(), self.status == Status.CONVERGED, sections)
 
     def summary(self) -> ProblemSummary:
-        place = {"domain": self.region.domain.plain(), "time": self.region.time, "fields": self.fields}
-        return cast(ProblemSummary, {"kind": "classic", **self.record, **place})
+        place = {"domain": self.region.domain.plain(), "time": self.region.time, "parameters": self.region.parameters}
+        return cast(ProblemSummary, {"kind": "classic", **self.record, **place, "fields": self.fields})
+
+
+@dataclass
+class _ByTapes:
+    """The `Source` of a state outside training."""
+
+    model: Any
+    points: Tensor
+
+    def values(self, request: Request) -> Tensor:
+        return by_tapes(lambda x: self.model(x)[:, request.field], tf.identity(self.points), request.derivative)
+
+    def stencil(self, operator: Operator) -> Stencil:
+        raise InputError("evaluate gives ordinary derivatives only.")
 
 
 def load(folder: str | Path) -> Solution:
@@ -215,7 +289,8 @@ def load(folder: str | Path) -> Solution:
         raise InputError(f"{folder} holds a {summary['kind']} run. Open it with fpinn.")
     try:
         time = summary["time"]
-        region = Region(domain_from(summary["domain"]), (time[0], time[1]) if time else None)
+        span, parameters = (time[0], time[1]) if time else None, summary.get("parameters", {})
+        region = Region(domain_from(summary["domain"]), span, parameters)
         model = load_network(folder)
         history = pd.read_csv(folder / "history.csv") if (folder / "history.csv").exists() else pd.DataFrame()
         return Solution(model, region, tuple(summary["fields"]), cast(SolutionRecord, summary), history)

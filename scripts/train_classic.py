@@ -4,7 +4,6 @@ python scripts/train_classic.py poisson --out runs/poisson
 """
 
 import argparse
-from dataclasses import replace
 
 import classic_pinn as cp
 from classic_pinn.benchmarks import NAMES
@@ -13,9 +12,8 @@ parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.R
 parser.add_argument("name", choices=NAMES)
 parser.add_argument("--out", required=True)
 parser.add_argument("--recipe", default="fast", choices=["fast", "paper"])
-parser.add_argument("--tolerance", type=float, help="of the residuals on fresh points")
+parser.add_argument("--tolerance", type=float, help="the relative error to reach")
 options = parser.parse_args()
 
 benchmark = cp.benchmark(options.name)
-settings = benchmark.recipes[options.recipe]
-print(benchmark.run(replace(settings, tolerance=options.tolerance or settings.tolerance), options.out, resume=True))
+print(benchmark.run(options.recipe, options.out, options.tolerance, resume=True))

@@ -1,7 +1,7 @@
 """What a benchmark consists of."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -26,11 +26,19 @@ class Benchmark:
     errors: Callable[[Solution], dict[str, float]]
     figures: Callable[[Solution], Mapping[str, Figure]]
 
-    def run(self, recipe: str | Settings = "fast", out: str | Path | None = None, **options: Any) -> Solution:
-        """Takes the options of `classic_pinn.solve`."""
+    def run(
+        self,
+        recipe: str | Settings = "fast",
+        out: str | Path | None = None,
+        tolerance: float | None = None,
+        **options: Any,
+    ) -> Solution:
+        """`tolerance` replaces the recipe's. The other options are those of `classic_pinn.solve`."""
         if isinstance(recipe, str):
             require_choice("recipe", recipe, self.recipes)
             recipe = self.recipes[recipe]
+        if tolerance is not None:
+            recipe = replace(recipe, tolerance=tolerance)
         return solve(self.problem, recipe, out, errors=self.errors, figures=self.figures, title=self.title, **options)
 
 

@@ -30,7 +30,7 @@ PROBLEM = cp.Problem(
     ],
 )
 RECIPES = {
-    "fast": cp.Settings(depth=5, width=50, tolerance=1.5e-5),
+    "fast": cp.Settings(depth=5, width=50, tolerance=5e-7),
     "paper": cp.Settings.paper(5, 50, 30_000, interior=2000, boundary=400),
 }
 POINTS = fresh_points(PROBLEM, 800)

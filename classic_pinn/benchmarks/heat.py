@@ -35,7 +35,7 @@ PROBLEM = cp.Problem(
     time=(0, END),
 )
 RECIPES = {
-    "fast": cp.Settings(depth=5, width=40, tolerance=4e-4),
+    "fast": cp.Settings(depth=5, width=40, tolerance=4e-6),
     "paper": cp.Settings.paper(5, 40, 10_000, interior=2000, boundary=400, initial=200),
 }
 POINTS = fresh_points(PROBLEM)

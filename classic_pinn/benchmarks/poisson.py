@@ -16,7 +16,7 @@ def poisson(s: cp.State) -> Tensor:
 
 PROBLEM = cp.Problem(cp.Box(x=(0, 1), y=(0, 1)), "phi", poisson, [cp.Dirichlet("phi", 0)])
 RECIPES = {
-    "fast": cp.Settings(depth=5, width=40, tolerance=5e-7),
+    "fast": cp.Settings(depth=5, width=40, tolerance=5e-8),
     "paper": cp.Settings.paper(5, 40, 5000, interior=2000, boundary=400),
 }
 POINTS = fresh_points(PROBLEM)

@@ -36,7 +36,7 @@ PROBLEM = cp.Problem(
 )
 RECIPES = {
     "fast": cp.Settings(
-        depth=5, width=30, interior=300, initial=100, input_range=0.3, condition_weight=5, tolerance=8e-6
+        depth=5, width=30, interior=300, initial=100, input_range=0.3, condition_weight=5, tolerance=2.5e-5
     ),
     "paper": cp.Settings.paper(5, 30, 3000, interior=2000, boundary=600, initial=300),
 }

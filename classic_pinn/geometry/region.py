@@ -1,7 +1,7 @@
-"""A domain with its span of time, and the drawing of points in it."""
+"""A domain with its parameters and its span of time, and the drawing of points in it."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from types import SimpleNamespace
 from typing import Any
@@ -10,7 +10,7 @@ import numpy as np
 from scipy.stats import qmc
 
 from classic_pinn.geometry.coordinates import Coordinate, Role
-from classic_pinn.geometry.domains import SLACK, Domain
+from classic_pinn.geometry.domains import SLACK, Box, Domain
 from fpinn.core.arrays import Array
 from fpinn.core.errors import InputError
 
@@ -22,13 +22,33 @@ Where = Callable[[Any], Array]
 class Region:
     domain: Domain
     time: tuple[float, float] | None = None
+    parameters: Mapping[str, Sequence[float]] = field(default_factory=dict)
 
     @cached_property
     def axes(self) -> tuple[Coordinate, ...]:
-        """In the order of a point's columns: the domain's, and then time."""
+        """In the order of a point's columns: the domain's, the parameters, and then time."""
         ranges = zip(self.domain.coordinates, self.domain.bounds.T.tolist())
-        space = tuple(Coordinate(name, Role.SPACE, low, high) for name, (low, high) in ranges)
-        return space if self.time is None else (*space, Coordinate("t", Role.TIME, *self.time))
+        axes = [Coordinate(name, Role.SPACE, low, high) for name, (low, high) in ranges]
+        axes += [Coordinate(name, Role.PARAMETER, low, high) for name, (low, high) in self.parameters.items()]
+        return tuple(axes) if self.time is None else (*axes, Coordinate("t", Role.TIME, *self.time))
+
+    @property
+    def clock(self) -> int | None:
+        """The column along which a solution could be marched: time, or else the one coordinate of a line."""
+        if self.time:
+            return len(self.axes) - 1
+        return 0 if isinstance(self.domain, Box) and self.dimensions == 1 else None
+
+    @property
+    def has_start(self) -> bool:
+        """Whether its `clock` is time. An `Interval` in t counts."""
+        return self.clock is not None and self.coordinates[self.clock] == "t"
+
+    def between(self, start: float, end: float) -> "Region":
+        """A window of its `clock`."""
+        if self.time:
+            return replace(self, time=(start, end))
+        return replace(self, domain=Box("hole", **{self.coordinates[0]: (start, end)}))
 
     @property
     def coordinates(self) -> tuple[str, ...]:
@@ -46,10 +66,9 @@ class Region:
         return np.array([[axis.low for axis in self.axes], [axis.high for axis in self.axes]])
 
     def contains(self, points: Array) -> Array:
-        inside = self.domain.contains(points[:, : self.dimensions])
-        if self.time is None:
-            return inside
-        return inside & (np.abs((points[:, -1] - self.time[0]) / np.ptp(self.time) - 0.5) <= 0.5 + SLACK)
+        low, high = self.bounds[:, self.dimensions :]
+        in_range = np.abs((points[:, self.dimensions :] - low) / (high - low) - 0.5) <= 0.5 + SLACK
+        return self.domain.contains(points[:, : self.dimensions]) & in_range.all(axis=1)
 
     def table(self, columns: Mapping[str, Any]) -> Array:
         """Points from one array for each coordinate. The arrays broadcast, and every point must be in the region."""
@@ -70,24 +89,33 @@ class Region:
 
         return _collect(draw, count)
 
+    def at_time(self, time: float, count: int, rng: np.random.Generator) -> Array:
+        """Points at one reading of its `clock`. Without other coordinates, that is a single point."""
+        points = self.inside(count if len(self.axes) > 1 else 1, rng)
+        points[:, self.clock] = time
+        return points
+
+    def passes(self, where: Where | None, points: Array) -> Array:
+        found = where(SimpleNamespace(**dict(zip(self.coordinates, points.T)))) if where else True
+        return np.broadcast_to(np.asarray(found, bool), len(points))
+
     def on_boundary(
         self, count: int, rng: np.random.Generator, on: str | Sequence[str] | None, where: Where | None = None
     ) -> tuple[Array, Array]:
         """Points and their normals. There are none if the selection is empty."""
-        sides = self.domain.select(on)
+        if not self.dimensions:
+            raise InputError("equations in time alone have no boundary. State their start with Initial.")
+        sides, (low, high) = self.domain.select(on), self.bounds[:, self.dimensions :]
 
         def draw(number: int) -> Array:
             parts = []
             for side, size in sides.items():
                 unit = _even(int(np.ceil(number * size / sum(sides.values()))), len(self.coordinates) - 1, rng)
                 points, normals = self.domain.on_side(side, unit[:, : self.dimensions - 1])
-                times = [self.time[0] + np.ptp(self.time) * unit[:, -1:]] if self.time else []
-                parts.append(np.hstack([points, *times, normals]))
+                parts.append(np.hstack([points, low + (high - low) * unit[:, self.dimensions - 1 :], normals]))
             found = np.vstack(parts)
             found = found[~np.isnan(found[:, 0])]
-            if where is None:
-                return found
-            return found[np.asarray(where(SimpleNamespace(**dict(zip(self.coordinates, found.T)))), bool)]
+            return found[self.passes(where, found)]
 
         # The ends of a steady line are single points.
         found = np.unique(draw(1), axis=0) if len(self.coordinates) == 1 else _collect(draw, count)

@@ -11,9 +11,9 @@ import numpy as np
 from classic_pinn.geometry.domains import Box
 from classic_pinn.geometry.region import Region, Where
 from classic_pinn.problem.operators import BoxMean, OnePeriodOn
-from classic_pinn.problem.state import State
-from fpinn.core.arrays import Array, Tensor
-from fpinn.core.errors import InputError, require_choice
+from classic_pinn.problem.state import NEEDS_TIME, State
+from fpinn.core.arrays import Array, Tensor, Value
+from fpinn.core.errors import InputError, require_choice, require_range
 
 GivenValue = float | Callable[[State], Tensor]
 Sides = str | Sequence[str] | None
@@ -34,8 +34,12 @@ class Place(Enum):
     """The term has points of its own."""
 
 
-def _at(value: GivenValue, s: State) -> Tensor:
-    return value(s) if callable(value) else float(value)
+def value_at(value: GivenValue, s: State) -> Tensor:
+    if not callable(value) and np.ndim(value) == 0 and not isinstance(value, str | Mapping):
+        return float(value)
+    if not callable(value):
+        raise InputError("a value must be a number or a function of the state. For a table, use cp.from_table.")
+    return value(s)
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,6 +50,7 @@ class Term(ABC):
     name: str | None = None
     weight: float = 1.0
     place: ClassVar[Place] = Place.BOUNDARY
+    must_depend_on_fields: ClassVar[bool] = True
 
     @property
     def label(self) -> str:
@@ -84,6 +89,10 @@ class Equation(Term):
         return self.function(s)
 
 
+def with_normals(region: Region, points: Array, normals: Array) -> Points:
+    return {"points": points, **{f"n_{name}": part for name, part in zip(region.coordinates, normals.T)}}
+
+
 @dataclass(frozen=True, eq=False)
 class OnSides(Term):
     """The base of boundary conditions. `on` names sides (by default all), and `where` narrows them further."""
@@ -93,8 +102,13 @@ class OnSides(Term):
     where: Where | None = None
 
     def draw(self, region: Region, count: int, rng: np.random.Generator) -> Points:
-        points, normals = region.on_boundary(count, rng, self.on, self.where)
-        return {"points": points, **{f"n_{name}": part for name, part in zip(region.coordinates, normals.T)}}
+        return with_normals(region, *region.on_boundary(count, rng, self.on, self.where))
+
+    def holds(self, region: Region, side: str, points: Array) -> Array:
+        """At which of these points of one side."""
+        if side not in region.domain.select(self.on):
+            return np.zeros(len(points), bool)
+        return region.passes(self.where, points)
 
     def share(self, region: Region) -> float:
         return sum(region.domain.select(self.on).values()) / sum(region.domain.sides().values())
@@ -102,13 +116,15 @@ class OnSides(Term):
 
 @dataclass(frozen=True, eq=False)
 class Dirichlet(OnSides):
-    """field = value."""
+    """field = value. With `exact`, the network meets it by its form, and it needs no loss."""
 
     field: str
     value: GivenValue = 0.0
+    _: KW_ONLY
+    exact: bool = False
 
     def residual(self, s: State) -> Tensor:
-        return s.d(self.field) - _at(self.value, s)
+        return State.d(s, self.field) - value_at(self.value, s)
 
     def fixes(self) -> str:
         return self.field
@@ -122,7 +138,7 @@ class Neumann(OnSides):
     value: GivenValue = 0.0
 
     def residual(self, s: State) -> Tensor:
-        return s.normal_derivative(self.field) - _at(self.value, s)
+        return State.normal_derivative(s, self.field) - value_at(self.value, s)
 
 
 @dataclass(frozen=True, eq=False)
@@ -135,7 +151,8 @@ class Robin(OnSides):
     value: GivenValue = 0.0
 
     def residual(self, s: State) -> Tensor:
-        return _at(self.a, s) * s.d(self.field) + _at(self.b, s) * s.normal_derivative(self.field) - _at(self.value, s)
+        a, b, value = (value_at(given, s) for given in (self.a, self.b, self.value))
+        return a * State.d(s, self.field) + b * State.normal_derivative(s, self.field) - value
 
 
 @dataclass(frozen=True, eq=False)
@@ -150,20 +167,21 @@ class Boundary(OnSides):
 
 @dataclass(frozen=True, eq=False)
 class Initial(Term):
-    """field = value at the start. The field may be a derivative, like "u_t"."""
+    """field = value at the start. The field may be a derivative, like "u_t". `exact` is as for `Dirichlet`."""
 
     field: str
     value: GivenValue = 0.0
+    _: KW_ONLY
+    exact: bool = False
     place = Place.INITIAL
 
     def draw(self, region: Region, count: int, rng: np.random.Generator) -> Points:
-        if region.time is None:
-            raise InputError("a steady problem has no start. Give the problem a time=(start, end).")
-        space = Region(region.domain).inside(count, rng)
-        return {"points": np.column_stack([space, np.full(len(space), region.time[0])])}
+        if not region.has_start:
+            raise InputError(f"a steady problem has no start. {NEEDS_TIME}")
+        return {"points": region.at_time(float(region.bounds[0, region.clock]), count, rng)}
 
     def residual(self, s: State) -> Tensor:
-        return s[self.field] - _at(self.value, s)
+        return s[self.field] - value_at(self.value, s)
 
     def fixes(self) -> str:
         return self.field
@@ -191,8 +209,9 @@ class Periodic(Term):
 
     def residual(self, s: State) -> list[Tensor]:
         fields = [self.fields] if isinstance(self.fields, str) else self.fields or s._fields
+        far_side, _ = s._at(OnePeriodOn(self.coordinate))
         return [
-            s.d(field, *slope) - s.d(field, *slope, operator=OnePeriodOn(self.coordinate))
+            State.d(s, field, *slope) - State.d(far_side, field, *slope)[0]
             for field in fields
             for slope in ((), (self.coordinate,))
         ]
@@ -209,23 +228,30 @@ class Mean(Term):
     def draw(self, region: Region, count: int, rng: np.random.Generator) -> Points:
         if not isinstance(region.domain, Box):
             raise InputError("a mean needs a Box. On other domains, fix the field at one point with Data.")
-        return {"points": region.inside(MEAN_TIMES if region.time else 1, rng)}
+        return {"points": region.inside(MEAN_TIMES if len(region.axes) > region.dimensions else 1, rng)}
 
     def residual(self, s: State) -> Tensor:
-        return s.d(self.field, operator=BoxMean()) - self.value
+        return s._sum(BoxMean(), lambda inner: State.d(inner, self.field)) - self.value
 
 
 @dataclass(frozen=True, eq=False)
 class Data(Term):
-    """Measured values of a field: a DataFrame or mapping with columns named as the coordinates and the field."""
+    """Measured values of a field: a DataFrame or mapping with columns named as the coordinates and the field.
+
+    `noise` is their standard deviation, if it is known. Otherwise it is taken from their scatter about the fit.
+    """
 
     field: str
     table: Mapping[str, Any]
+    _: KW_ONLY
+    noise: float | None = None
     place = Place.FIXED
 
     def draw(self, region: Region, count: int, rng: np.random.Generator) -> Points:
         if self.field not in self.table:
             raise InputError(f"the table has no column '{self.field}'.")
+        if self.noise is not None:
+            require_range("noise", self.noise, 1e-300, np.inf)
         points, values = region.table(self.table), np.ravel(np.asarray(self.table[self.field], float))
         if len(values) != len(points) or not np.isfinite(values).all():
             raise InputError(f"give one finite value of {self.field} for each of the {len(points)} points.")
@@ -236,3 +262,33 @@ class Data(Term):
 
     def fixes(self) -> str:
         return self.field
+
+
+@dataclass(frozen=True, eq=False)
+class Values(Term):
+    """Fields or their derivatives at given points, less the table's "value 0", "value 1" and so on.
+
+    It hands the end of one window in time on to the next. With zeros in the table, it reads the fields.
+    """
+
+    quantities: Sequence[Sequence[str]]
+    """Each is a field, followed by the coordinates to differentiate it in."""
+    table: Points
+    place = Place.INITIAL
+
+    @classmethod
+    def at(
+        cls, quantities: Sequence[Sequence[str]], points: Array, name: str, value: Value = 0, error: Value = 0
+    ) -> "Values":
+        """The values, and their known errors, are (quantities, points)."""
+        shape = len(quantities), len(points)
+        rows = {"value": value + np.zeros(shape), "error": error + np.zeros(shape)}
+        table = {f"{key} {index}": row for key, array in rows.items() for index, row in enumerate(array)}
+        return cls(quantities, {"points": points, **table}, name=name)
+
+    def draw(self, region: Region, count: int, rng: np.random.Generator) -> Points:
+        rows = rng.permutation(len(self.table["points"]))[:count]
+        return {key: column[rows] for key, column in self.table.items()}
+
+    def residual(self, s: State) -> list[Tensor]:
+        return [State.d(s, *quantity) - s[f"value {index}"] for index, quantity in enumerate(self.quantities)]

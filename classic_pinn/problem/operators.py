@@ -1,55 +1,61 @@
-"""What an equation can ask of a field: a derivative, at each point itself or summed over other points."""
+"""What an equation can ask of a field: a derivative, at each point itself or at other places that belong to it."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Collection
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
+from scipy.special import roots_legendre
 
 from classic_pinn.geometry.coordinates import Role, with_role
 from classic_pinn.geometry.region import Region
-from fpinn.core.arrays import Array
+from classic_pinn.geometry.surfaces import Surface
+from fpinn.core.arrays import Array, Tensor
 from fpinn.operators.caputo import caputo_rule
 
-Derivative = tuple[tuple[int, ...], ...]
-"""A sum of partial derivatives, each the sorted indices of its coordinates. ((0, 0), (1, 1)) is a Laplacian."""
+Partial = tuple[int, ...]
+"""A partial derivative, as the sorted indices of its coordinates."""
+Derivative = tuple[Partial, ...]
+"""A sum of them. ((0, 0), (1, 1)) is a Laplacian."""
 VALUE: Derivative = ((),)
 
-CAPUTO_POINTS = 14
-"""Each one is a pass through the network. In the network's power of time, these integrate a smooth field well."""
-MEAN_POINTS = {1: 32, 2: 13, 3: 8}
-"""Gauss points along each axis, by the number of axes. There are a few hundred in all, at most."""
+LINE_POINTS = 14
+"""Of a quadrature along one coordinate, at first. Each is a pass through the network, and these suit a smooth field."""
+MEAN_POINTS = 150
+"""Of a mean over a box, at first: about so many in all, and at most 32 along one axis."""
+
+
+class Rule(NamedTuple):
+    """How quadratures are made."""
+
+    time_power: float = 1.0
+    """The network is smooth in this power of the time since the start."""
+    fineness: int = 1
+    """They have this many times their first number of places."""
 
 
 class Stencil(NamedTuple):
-    places: Array
+    places: Tensor
     """(points, each, coordinates)."""
-    weights: Array
+    weights: Tensor
     """(points, each)."""
 
 
 class Operator(ABC):
-    """A weighted sum of a derivative over a stencil. Subclasses are frozen, so equal operators share their work."""
+    """Where a derivative is taken. Subclasses are frozen, so equal operators share their work."""
 
-    def place_count(self, region: Region) -> int:
-        """In each point's stencil."""
-        return 1
+    is_quadrature: ClassVar[bool] = False
 
     @abstractmethod
-    def stencil(self, region: Region, points: Array, time_power: float) -> Stencil:
-        """The network is smooth in `time_power` of the time since the start."""
-
-    def size(self, region: Region, derivative: Derivative) -> float:
-        """About how large the result is for a field of size 1 that varies across the region."""
-        halves = np.ptp(region.bounds, axis=0) / 2
-        return float(np.linalg.norm([np.prod(1 / halves[list(part)]) for part in derivative]))
+    def stencil(self, region: Region, points: Array, rule: Rule) -> Stencil: ...
 
 
 @dataclass(frozen=True)
 class Pointwise(Operator):
-    """The derivative at the point itself."""
+    """At the point itself."""
 
-    def stencil(self, region: Region, points: Array, time_power: float) -> Stencil:
+    def stencil(self, region: Region, points: Array, rule: Rule) -> Stencil:
         return Stencil(points[:, None], np.ones((len(points), 1)))
 
 
@@ -61,55 +67,65 @@ class Caputo(Operator):
     """1/Γ(1 − order) ∫ (t − τ)^(−order) ∂u/∂τ dτ, from the start of time. It sums the first derivative in time."""
 
     order: float
+    column: int
+    is_quadrature = True
 
-    def place_count(self, region: Region) -> int:
-        return CAPUTO_POINTS
-
-    def stencil(self, region: Region, points: Array, time_power: float) -> Stencil:
-        (column,) = with_role(region.axes, Role.TIME)
-        time = region.axes[column]
+    def stencil(self, region: Region, points: Array, rule: Rule) -> Stencil:
+        time, power = region.axes[self.column], rule.time_power
 
         def elapsed(s: Array) -> Array:
-            return s ** (1 / time_power)
+            return s ** (1 / power)
 
         def slope(s: Array) -> Array:
-            return s ** (1 / time_power - 1) / time_power
+            return s ** (1 / power - 1) / power
 
-        ends = np.maximum(points[:, column] - time.low, 1e-12 * time.length) ** time_power
-        s, weights = caputo_rule(self.order, ends, elapsed, slope, CAPUTO_POINTS, grading=1)
+        ends = np.maximum(points[:, self.column] - time.low, 1e-12 * time.length) ** power
+        s, weights = caputo_rule(self.order, ends, elapsed, slope, LINE_POINTS * rule.fineness, grading=1)
         places = np.repeat(points[:, None], s.shape[1], axis=1)
         # At the start itself the network's slope in time is infinite.
-        places[..., column] = np.maximum(time.low + elapsed(s), np.nextafter(time.low, np.inf))
-        return Stencil(places, weights * slope(np.maximum(places[..., column] - time.low, 1e-300) ** time_power))
+        places[..., self.column] = np.maximum(time.low + elapsed(s), np.nextafter(time.low, np.inf))
+        return Stencil(places, weights * slope(np.maximum(places[..., self.column] - time.low, 1e-300) ** power))
 
-    def size(self, region: Region, derivative: Derivative) -> float:
-        (column,) = with_role(region.axes, Role.TIME)
-        return (region.axes[column].length / 2) ** -self.order
+
+@dataclass(frozen=True)
+class Integral(Operator):
+    """Along one coordinate, from its low end to its high end or to the point, by Gauss–Legendre quadrature."""
+
+    column: int
+    up_to_point: bool
+    is_quadrature = True
+
+    def stencil(self, region: Region, points: Array, rule: Rule) -> Stencil:
+        axis, (nodes, weights) = region.axes[self.column], roots_legendre(LINE_POINTS * rule.fineness)
+        lengths = points[:, [self.column]] - axis.low if self.up_to_point else np.full((len(points), 1), axis.length)
+        places = np.repeat(points[:, None], len(nodes), axis=1)
+        places[..., self.column] = axis.low + lengths * (nodes + 1) / 2
+        return Stencil(places, lengths * weights / 2)
 
 
 @dataclass(frozen=True)
 class OnePeriodOn(Operator):
-    """The derivative at the far side of the region, across its extent in this coordinate."""
+    """At the far side of the region, across its extent in this coordinate."""
 
     coordinate: str
 
     def moved(self, region: Region, points: Array) -> Array:
         return points + [axis.length * (axis.name == self.coordinate) for axis in region.axes]
 
-    def stencil(self, region: Region, points: Array, time_power: float) -> Stencil:
-        return POINTWISE.stencil(region, self.moved(region, points), time_power)
+    def stencil(self, region: Region, points: Array, rule: Rule) -> Stencil:
+        return POINTWISE.stencil(region, self.moved(region, points), rule)
 
 
 @dataclass(frozen=True)
 class BoxMean(Operator):
     """The mean over the space coordinates of a box, by Gauss–Legendre quadrature."""
 
-    def place_count(self, region: Region) -> int:
-        return MEAN_POINTS[region.dimensions] ** region.dimensions
+    is_quadrature = True
 
-    def stencil(self, region: Region, points: Array, time_power: float) -> Stencil:
+    def stencil(self, region: Region, points: Array, rule: Rule) -> Stencil:
         space = with_role(region.axes, Role.SPACE)
-        nodes, weights = np.polynomial.legendre.leggauss(MEAN_POINTS[len(space)])
+        count = int(np.ceil((MEAN_POINTS * rule.fineness) ** (1 / len(space))))
+        nodes, weights = roots_legendre(min(count, 32 * rule.fineness))
         index = np.indices([len(nodes)] * len(space)).reshape(len(space), -1).T
         low, high = region.bounds[:, space]
         places = np.repeat(points[:, None], len(index), axis=1)
@@ -117,9 +133,25 @@ class BoxMean(Operator):
         return Stencil(places, np.tile(np.prod(weights[index] / 2, axis=1), (len(points), 1)))
 
 
+@dataclass(frozen=True)
+class EitherSide(Operator):
+    """Just before and just behind a surface on which the points lie. Its weights give the jump."""
+
+    surface: Surface
+
+    def stencil(self, region: Region, points: Array, rule: Rule) -> Stencil:
+        signs = np.array([-1.0, 1.0])
+        places = points[:, None] + signs[:, None] * self.surface.short_step(points)[:, None]
+        return Stencil(places, np.tile(signs, (len(points), 1)))
+
+
 class Request(NamedTuple):
-    """An operator on a derivative of one field."""
+    """A derivative of one field, at an operator's places."""
 
     field: int
     derivative: Derivative
     operator: Operator = POINTWISE
+
+    def order(self, columns: Collection[int]) -> int:
+        """In these coordinates together."""
+        return max(sum(axis in columns for axis in part) for part in self.derivative)

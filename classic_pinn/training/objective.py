@@ -43,8 +43,8 @@ class Collocation:
         self.counts = {name: len(batch["points"]) for name, batch in batches.items()}
         self.factors = {name: float(np.sqrt(loss_weights[name] / count)) for name, count in self.counts.items()}
         first = next(iter(terms.values()))
-        self.network = first.network.model
-        self.variables = [*self.network.trainable_weights, first.unknowns]
+        self.network = first.network
+        self.variables = [*self.network.weights, first.unknowns.stored]
         self._rows = {name: len(terms[name].sizes) * count for name, count in self.counts.items()}
         self._columns = sum(int(np.prod(variable.shape)) for variable in self.variables)
 
@@ -62,8 +62,8 @@ class Collocation:
         jacobian, first = np.empty((sum(self._rows.values()), self._columns)), 0
         for name, term in self.terms.items():
             rows = jacobian[first : first + self._rows[name]]
-            self.jacobians[name].fill(self.batches[name], rows.reshape(len(term.sizes), self.counts[name], -1))
-            rows *= self.factors[name]
+            by_equation = rows.reshape(len(term.sizes), self.counts[name], -1)
+            self.jacobians[name].fill(self.batches[name], by_equation, self.factors[name])
             first += len(rows)
         return Gram.of(jacobian)
 
@@ -75,7 +75,7 @@ class Collocation:
 class CollocationModel(ResidualModel):
     def __init__(self, objective: Any) -> None:
         super().__init__(list(objective.terms), objective.adaptive, objective.l2)
-        self.objective, self.network = objective, objective.network
+        self.objective, self.network = objective, objective.network.model
 
     @property
     def parameters(self) -> list[Any]:

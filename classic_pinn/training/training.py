@@ -4,29 +4,36 @@ from collections.abc import Callable, Mapping
 
 import numpy as np
 
-from classic_pinn.network.model import Encoding, Network
-from classic_pinn.problem.conditions import Data, Periodic, Place, Points
-from classic_pinn.problem.operators import Caputo
+from classic_pinn.network.encoding import Encoding
+from classic_pinn.network.envelope import envelope_of, exact_conditions
+from classic_pinn.network.model import Frame, Network
+from classic_pinn.problem.conditions import Data, Place, Points, Term, Values
+from classic_pinn.problem.formula import EMPHASIS, Formula
 from classic_pinn.problem.problem import Problem
+from classic_pinn.problem.statement import Statement
 from classic_pinn.solution import Solution
-from classic_pinn.training.dry_run import DryRun, dry_runs
 from classic_pinn.training.jacobian import TermJacobian
 from classic_pinn.training.objective import Collocation
-from classic_pinn.training.residuals import TermResiduals, unknown_values
+from classic_pinn.training.plan import Plan, built_in_periods
+from classic_pinn.training.residuals import TermResiduals
 from classic_pinn.training.scaling import Scaling
 from classic_pinn.training.settings import Settings
+from classic_pinn.training.unknowns import Unknowns
 from fpinn.core.arrays import Array
-from fpinn.core.backend import DTYPE, keras
 from fpinn.core.errors import InputError
 from fpinn.core.training.gauss_newton import MEMORY_LIMIT
 from fpinn.core.training.memory import usable_memory
 from fpinn.core.training.networks import assign, flatten
 from fpinn.core.training.records import Figures, Monitor
 
-FRESH_COUNTS = {Place.INTERIOR: 6000, Place.BOUNDARY: 1500, Place.INITIAL: 1000, Place.FIXED: 1}
-"""Points for judging the residuals. They are many more than training has, so they find what it has missed."""
 LEAST_POINTS = 16
 """For a condition on a small side, whose share of the points would hardly hold it."""
+STEEPNESS, STEEPNESS_ON_A_LINE = 1.5, 4.0
+"""Of the first layer's nodes at the start. With more coordinates, fewer of them lie along each."""
+FIRST_OUTPUT = 0.05
+"""Of the last layer's usual weights. The fields then start near their offsets, even with far too large scales."""
+CROWDED_SHARE = 0.35
+"""Of an equation's points. More would leave gaps in the rest of the domain."""
 
 Errors = Callable[[Solution], dict[str, float]]
 Batches = dict[str, Points]
@@ -36,72 +43,157 @@ Batches = dict[str, Points]
 class Training:
     """A problem with its network and points. `objective().model` is a Keras model to compile and fit."""
 
-    def __init__(self, problem: Problem, settings: Settings | None = None, seed: int = 0) -> None:
-        self.problem, self.seed, self.rng = problem, seed, np.random.default_rng(seed)
+    def __init__(
+        self, problem: Problem | Statement, settings: Settings | None = None, seed: int = 0, plan: Plan | None = None
+    ) -> None:
+        self.statement = statement = problem if isinstance(problem, Statement) else Statement.of(problem)
         self.settings = settings = settings or Settings()
-        runs = dry_runs(problem)
-        scaling = Scaling.of(problem, runs)
-        scaling = scaling if settings.scaled else scaling.unscaled()
-        built_in = self._built_in_periods()
-        encoding = Encoding(settings.scaled, settings.input_range, set(built_in.values()), self._time_power(runs))
-        shape = settings.network or (settings.depth, settings.width, settings.activation)
-        self.network = Network(problem.region, scaling.offsets, scaling.scales, encoding, shape, self.rng)
-        self._unknowns = keras.Variable(np.zeros(len(problem.unknowns)), dtype=DTYPE)
-        self.terms = {
-            name: TermResiduals(problem, name, run.requests, scaling.sizes[name], self.network, self._unknowns)
-            for name, run in runs.items()
-            if name not in built_in
-        }
-        self._jacobians = {name: TermJacobian(term) for name, term in self.terms.items()}
-        self.data_terms = [name for name in self.terms if isinstance(problem.terms[name], Data)]
+        self.plan = plan or Plan.first(statement, settings)
+        self.problem, self.seed, self.rng = statement.problem, seed, np.random.default_rng(seed)
+        self.unknowns = Unknowns(self.problem.unknowns)
+        self.fineness = 1
+        """Of the quadratures at the training points."""
+        self._jacobians: dict[str, TermJacobian] = {}
+        scaling = self.first_scaling()
+        shape = settings.network or (self.plan.sizes.depth, self.plan.sizes.width, settings.activation)
+        self.network = Network(self.problem, self._frame(scaling), shape, envelope_of(self.problem))
+        if not settings.network:
+            self.randomise()
+        self.variables = [*self.network.weights, self.unknowns.stored]
+        self.start = flatten(self.variables)
+        self.move_to(self.problem, scaling)
+
+    @property
+    def can_mend(self) -> bool:
+        """Whether its scales, its network and its span may be changed."""
+        settings = self.settings
+        return settings.mend and settings.refine and settings.scaled and not settings.network and self.network.can_push
+
+    def randomise(self) -> None:
+        """New first weights."""
+        if not self.settings.scaled or self.plan.smooth_start:
+            self.network.randomise(self.rng)
+        else:
+            steepness = STEEPNESS_ON_A_LINE if len(self.problem.region.axes) == 1 else STEEPNESS
+            self.network.randomise(self.rng, steepness, FIRST_OUTPUT)
+
+    def lengths(self, with_waves: bool = False) -> Array:
+        """Over which the fields vary, along each coordinate."""
+        lengths = np.array([self.plan.scales.get(axis.name, axis.length / 2) for axis in self.problem.region.axes])
+        for column, wavenumber in self.plan.waves if with_waves else ():
+            lengths[column] = min(lengths[column], 1 / wavenumber)
+        return lengths
+
+    def first_scaling(self) -> Scaling:
+        """A guess, from the problem alone."""
+        scaling = Scaling.guess(self.problem, self.statement.formulas, self.lengths(True), self.plan.scales)
+        return scaling if self.settings.scaled else scaling.unscaled()
+
+    def _frame(self, scaling: Scaling) -> Frame:
+        settings, problem = self.settings, self.problem
+        encoding = Encoding(
+            problem.region,
+            self.lengths(),
+            settings.scaled,
+            settings.input_range,
+            set(built_in_periods(problem, settings).values()),
+            self.statement.time_power if settings.scaled else 1.0,
+            self.statement.surfaces,
+            [feature for spot in self.plan.spots for feature in spot.features()],
+            self.plan.waves,
+        )
+        lifted = np.isin(problem.fields, [term.field for term in exact_conditions(problem).values()])
+        return Frame(encoding, np.where(lifted, 0, scaling.offsets), scaling.scales)
+
+    def move_to(self, problem: Problem, scaling: Scaling | None = None) -> None:
+        """Take on a part of the problem, with new points. The network keeps its weights and its traced graphs."""
+        self.problem = problem
+        scaling = scaling or self.first_scaling()
+        self.stated_scales = scaling.stated
+        self.network.reframe(self._frame(scaling))
+        built_in = {*built_in_periods(problem, self.settings), *exact_conditions(problem)}
+        self.terms = {name: self.jacobian(name).term for name in problem.terms if name not in built_in}
+        for name, term in self.terms.items():
+            term.sizes = scaling.sizes.get(name, term.sizes)
+        self.data_terms = problem.named(Data)
         self.loss_weights = {
-            name: term.weight * (1 if term.place is Place.INTERIOR else settings.condition_weight)
+            name: term.weight * (1 if term.place is Place.INTERIOR else self.settings.condition_weight)
             for name, term in problem.terms.items()
         }
-        points = self._points(settings.point_counts())
+        points = self.points(self.plan.sizes.point_counts())
         self._require_memory(points)
-        self.batches = self._as_batches(points)
-        self.variables = [*self.network.model.trainable_weights, self._unknowns]
-        self.start = flatten(self.variables)
-        self.solution = Solution(self.network.model, problem.region, problem.fields)
+        self.batches = {name: self.terms[name].batch(drawn, self.fineness) for name, drawn in points.items()}
 
-    def _built_in_periods(self) -> dict[str, str]:
-        """The periodic conditions that the network meets exactly, which so need no loss, and their coordinates."""
-        terms = self.problem.terms if self.settings.scaled else {}
-        return {name: term.coordinate for name, term in terms.items() if isinstance(term, Periodic) and not term.fields}
+    def take_over(self, old: "Training") -> None:
+        """Go on where a smaller network on the same problem is."""
+        self.network.adopt(old.network)
+        self.network.reframe(Frame(self.network.frame.encoding, old.network.frame.offsets, old.network.frame.scales))
+        self.unknowns.stored.assign(old.unknowns.stored)
+        self.fineness, self.loss_weights = old.fineness, old.loss_weights
+        for name, term in self.terms.items():
+            term.sizes, self.batches[name] = old.terms[name].sizes, term.batch(old.batches[name], self.fineness)
 
-    def _time_power(self, runs: Mapping[str, DryRun]) -> float:
-        """A solution starts like time to the power of the lowest Caputo order."""
-        operators = [request.operator for run in runs.values() for request in run.requests]
-        orders = [operator.order for operator in operators if isinstance(operator, Caputo) and self.settings.scaled]
-        return min(orders, default=1.0)
+    def jacobian(self, name: str, term: Term | None = None) -> TermJacobian:
+        """Of one of the problem's terms, or of another. A name stands for one formula throughout."""
+        if name not in self._jacobians:
+            formulas = self.statement.formulas
+            problem = self.problem.changed(without=[name], more=[term]) if term else self.problem
+            formula = formulas[name] if name in formulas else Formula(problem, name)
+            self._jacobians[name] = TermJacobian(TermResiduals(formula, self.network, self.unknowns))
+        return self._jacobians[name]
+
+    def reader(self, points: Array) -> tuple[TermJacobian, Points]:
+        """A term whose residuals are the fields themselves, and its batch at these points."""
+        term = Values.at([[field] for field in self.problem.fields], points, "the fields")
+        jacobian = self.jacobian(term.label, term)
+        return jacobian, jacobian.term.batch(term.table)
+
+    def fields(self, points: Array) -> Array:
+        """(fields, points)."""
+        jacobian, batch = self.reader(points)
+        return jacobian.term.values(batch)
 
     def _require_memory(self, points: Batches) -> None:
         """A gradient step keeps about four numbers for each point, derivative and node."""
-        nodes = sum(weight.shape[0] for weight in self.network.model.trainable_weights if len(weight.shape) == 1)
-        rows = sum(len(points[name]["points"]) * term.cost for name, term in self.terms.items())
+        nodes, rows = sum(weight.shape[0] for weight in self.network.weights if len(weight.shape) == 1), 0
+        for name, term in self.terms.items():
+            one = term.batch({key: value[:1] for key, value in points[name].items()})
+            rows += len(points[name]["points"]) * term.rows_per_point(one)
         if (needed := 32 * nodes * rows) > (limit := min(MEMORY_LIMIT, usable_memory())):
             raise InputError(
                 f"These points and this network need about {needed / 2**30:.1f} GB for one gradient step, and the "
                 f"limit is {limit / 2**30:.2g} GB. Use fewer points, with batch_size if need be, or a smaller network."
             )
 
+    def refine_quadratures(self) -> None:
+        self.fineness *= 2
+        self.batches = {name: self.terms[name].batch(batch, self.fineness) for name, batch in self.batches.items()}
+
     def draw(self, counts: Mapping[Place, int]) -> Batches:
+        return {name: self.terms[name].batch(drawn, self.fineness) for name, drawn in self.points(counts).items()}
+
+    def points(self, counts: Mapping[Place, int]) -> Batches:
         """New points. Each term gets its share of the count for its place."""
-        return self._as_batches(self._points(counts))
-
-    def _as_batches(self, points: Batches) -> Batches:
-        return {name: self.terms[name].batch(drawn) for name, drawn in points.items()}
-
-    def _points(self, counts: Mapping[Place, int]) -> Batches:
         points = {}
         for name in self.terms:
             term = self.problem.terms[name]
             count = max(
                 min(LEAST_POINTS, counts[term.place]), round(counts[term.place] * term.share(self.problem.region))
             )
-            points[name] = self.problem.draw(name, count, self.rng)
+            points[name] = self.points_of(name, count, self.rng)
         return points
+
+    def points_of(self, name: str, count: int, rng: np.random.Generator) -> Points:
+        """Some of an equation's points crowd around the spots, which also weigh its residuals."""
+        drawn, spots = self.problem.draw(name, count, rng), self.plan.spots
+        if not spots or self.problem.terms[name].place is not Place.INTERIOR:
+            return drawn
+        points = rng.permutation(drawn["points"])
+        for spot, part in zip(spots, np.array_split(points[: round(CROWDED_SHARE * len(points))], len(spots))):
+            moved = spot.crowd(part, rng)
+            part[:] = np.where(self.problem.region.contains(moved)[:, None], moved, part)
+        points = rng.permutation(points)
+        return {"points": points, EMPHASIS: np.min([spot.emphasis(points) for spot in spots], axis=0)}
 
     def objective(self, batches: Batches | None = None, batch_size: int | None = None) -> Collocation:
         """On these points, or else the training points."""
@@ -109,20 +201,22 @@ class Training:
         batches = batches or self.batches
         return Collocation(self.terms, self._jacobians, batches, self.loss_weights, adaptive, l2, batch_size, self.seed)
 
-    def unknowns(self) -> dict[str, float]:
-        values = unknown_values(list(self.problem.unknowns.values()), self._unknowns)
-        return {name: float(value) for name, value in zip(self.problem.unknowns, values)}
-
     def squares(self, name: str, batch: Points) -> Array:
         """A term's mean squared residual at each point, for the present weights."""
-        return np.mean(self.terms[name].values(batch) ** 2, axis=0)
+        with np.errstate(over="ignore"):
+            return np.mean(self.terms[name].values(batch) ** 2, axis=0)
 
     def rms(self, batches: Batches) -> dict[str, float]:
         return {name: float(np.sqrt(self.squares(name, batch).mean())) for name, batch in batches.items()}
 
     def worst(self, rms: dict[str, float]) -> float:
-        """Data may be noisy, so the tolerance is not asked of them."""
+        """Data may be noisy, so they do not count."""
         return float(np.nan_to_num(np.max([rms[name] for name in rms if name not in self.data_terms]), nan=np.inf))
+
+    @property
+    def solution(self) -> Solution:
+        """The network as it is now, without a record."""
+        return Solution(self.network.model, self.problem.region, self.problem.fields)
 
     def entry(self, errors: Errors | None = None) -> tuple[Collocation, Array, Monitor]:
         """What `Trainer.train` and `compare_optimizers` take. The first of the errors goes into the history."""
@@ -130,6 +224,6 @@ class Training:
         def measure(weights: Array) -> Figures:
             assign(self.variables, weights)
             found = {"error": next(iter(errors(self.solution).values()))} if errors else {}
-            return found | {f"{name} value": value for name, value in self.unknowns().items()}
+            return found | {f"{name} value": value for name, value in self.unknowns.by_name().items()}
 
         return self.objective(), self.start, Monitor(measure)

@@ -24,6 +24,7 @@ class Status(StrEnum):
     # The equations were solved, but the answer cannot be right.
     IMPOSSIBLE_STATE = "impossible_state"
     DATA_CONFLICT = "data_conflict"
+    UNDETERMINED = "undetermined"
     # Of a sweep, and of its rows.
     INCOMPLETE = "incomplete"
     SCHEDULER_LOST = "scheduler_lost"
@@ -73,6 +74,7 @@ _REMEDIES = {
         "No board can be in the state that these values give. Check the coefficients and their units."
     ),
     Status.DATA_CONFLICT: "The equations cannot meet the readings. Use `fpinn fit` to find values that do.",
+    Status.UNDETERMINED: "The conditions leave more than one solution. Add one that tells them apart.",
     Status.INCOMPLETE: _SWEEP_AGAIN,
     Status.SCHEDULER_LOST: _SWEEP_AGAIN,
     Status.FAILED: "Mend what the row's message names, and run the sweep again.",

@@ -1,6 +1,7 @@
 """What equations can ask for, and what is refused."""
 
 from dataclasses import replace
+from operator import itemgetter
 
 import numpy as np
 import pytest
@@ -8,8 +9,9 @@ from problems import SQUARE, TINY
 from scipy.special import gamma
 
 import classic_pinn as cp
-from classic_pinn.geometry.coordinates import Coordinate, Role
-from classic_pinn.problem.operators import Caputo, Request
+from classic_pinn.network.spots import Corner, Layer, Quench
+from classic_pinn.problem.formula import EMPHASIS
+from classic_pinn.training.plan import Plan
 from fpinn import InputError
 from fpinn.core.backend import keras
 from fpinn.core.training.networks import assign
@@ -28,9 +30,10 @@ def test_derivatives_and_jacobians_are_right_with_and_without_the_fast_path(acti
     problem = cp.Problem(SQUARE, ["u", "v"], everything, conditions, time=(0, 2), unknowns={"k": 2})
     training = cp.Training(problem, replace(TINY, activation=activation))
     term, batch = training.terms["everything"], training.batches["everything"]
-    assert term.pushed == (activation != "gelu")
-    training.solution.record["unknowns"] = training.unknowns()
-    by_tapes = training.solution.evaluate(lambda s: everything(s)[0], **dict(zip("xyt", batch["points"].T)))
+    assert training.network.can_push == (activation != "gelu")
+    solution = training.solution
+    solution.record["unknowns"] = training.unknowns.by_name()
+    by_tapes = solution.evaluate(lambda s: everything(s)[0], **dict(zip("xyt", batch["points"].T)))
     np.testing.assert_allclose(term.values(batch)[0] * term.sizes[0], by_tapes, rtol=1e-9, atol=1e-12)
     objective, start = training.objective(), training.start
 
@@ -77,17 +80,90 @@ def test_faults_are_refused_by_name_before_training(equation, condition, message
         cp.solve(cp.Problem(SQUARE, "u", equation, [condition]), callbacks=[lambda _: pytest.fail("trained")])
 
 
-def test_a_laplacian_runs_over_the_space_coordinates_alone():
-    roles = {"k": Role.PARAMETER, "x": Role.SPACE, "t": Role.TIME, "y": Role.SPACE}
-    axes = [Coordinate(name, role, 0, 1) for name, role in roles.items()]
-    s = cp.State(axes, ["u"], {"points": np.zeros((1, 4))}, provide=lambda request: request)
-    assert s.laplacian("u").derivative == ((1, 1), (3, 3))
-    assert s.caputo("u", 0.3) == Request(0, ((2,),), Caputo(0.3))
+def as_trained(problem, settings=TINY, plan=None):
+    """The first equation's residual at the training points: as training finds it, and by tapes on the Keras model."""
+    training = cp.Training(problem, settings, plan=plan)
+    assign(training.variables, np.random.default_rng(0).normal(0, 0.5, len(training.start)))
+    name = next(iter(problem.terms))
+    term, batch = training.terms[name], training.batches[name]
+    at = dict(zip(problem.region.coordinates, batch["points"].T))
+    pushed = term.values(batch)[0] * term.sizes[0] / batch.get(EMPHASIS, 1)
+    return training, at, pushed, training.solution.evaluate(problem.terms[name].function, **at)
 
 
-def test_a_caputo_derivative_needs_a_time():
-    with pytest.raises(InputError, match="time="):
-        cp.solve(cp.Problem(cp.Interval(0, 1, "t"), "u", lambda s: s.caputo("u", 0.5), [cp.Dirichlet("u")]))
+def test_derivatives_of_expressions_are_those_written_out():
+    wavy = cp.from_numpy(lambda x, u: np.sin(x) * u**2)
+
+    def as_it_reads(s):
+        return s.div((s.k + s.u**2) * s.grad("u")) + s.d(wavy(s.x, s.u), "x") + s.laplacian(s.x * s.u_y)
+
+    def written_out(s):
+        diffusion = (s.k + s.u**2) * (s.u_xx + s.u_yy) + 2 * s.u * (s.u_x**2 + s.u_y**2)
+        return diffusion + s.u * (cp.cos(s.x) * s.u + 2 * cp.sin(s.x) * s.u_x) + 2 * s.u_xy + s.x * (s.u_xxy + s.u_yyy)
+
+    problem = cp.Problem(SQUARE, "u", as_it_reads, [cp.Dirichlet("u")], parameters={"k": (1, 2)})
+    training, at, pushed, by_tapes = as_trained(problem)
+    np.testing.assert_allclose(pushed, by_tapes, rtol=1e-9)
+    np.testing.assert_allclose(pushed, training.solution.evaluate(written_out, **at), rtol=1e-7)
+
+
+def test_every_kind_of_input_has_the_derivatives_of_its_keras_form():
+    def equation(s):
+        return s.u_t - cp.where(s.x**2 + 2 * s.y**2 < 0.5, 2, 1) * (s.u_xx + s.u_yy) + s.u_xy + s.u_xt
+
+    problem = cp.Problem(SQUARE, "u", equation, [cp.Dirichlet("u")], time=(0, 1))
+    spots = Layer(0, 1.0, 0.1), Quench(1, 0.0, 1.0, 2, 0.0, 0.7), Corner(0j, -1 - 1j, 0.6, 1), Corner(1j, 2j, 0, 1)
+    spots += (Quench(0, 1.0, -0.5, 2, 0.0, 0.3, in_flux=True),)
+    training, _, pushed, by_tapes = as_trained(problem, plan=Plan(TINY.sizes(3), waves=((0, 9.0),), spots=spots))
+    assert len(training.statement.surfaces) == 1
+    np.testing.assert_allclose(pushed, by_tapes, rtol=1e-8)
+
+
+def test_exact_conditions_hold_for_any_weights():
+    def edge(s):
+        return cp.sin(s.x + 0.1) * cp.exp(-s.t) + s.y / 3
+
+    conditions = [
+        cp.Dirichlet("u", edge, on="left", exact=True),
+        cp.Dirichlet("u", edge, on=["top", "bottom"], exact=True),
+        cp.Initial("u", lambda s: edge(s) + s.x * s.y * (1 - s.y), exact=True),
+        cp.Dirichlet("v", edge, on="circle", exact=True),
+    ]
+    holed = SQUARE - cp.Disc((0.5, 0.5), 0.2)
+    problem = cp.Problem(holed, ["u", "v"], lambda s: s.u_t - s.laplacian("u") + s.v_xy, conditions, time=(0, 1))
+    training, _, pushed, by_tapes = as_trained(problem)
+    assert list(training.terms) == ["equation"]
+    np.testing.assert_allclose(pushed, by_tapes, rtol=1e-9)
+    for name, term in list(problem.terms.items())[1:]:
+        at = dict(zip("xyt", problem.draw(name, 20, training.rng)["points"].T))
+        assert np.abs(training.solution.evaluate(term.residual, **at)).max() < 1e-14
+
+
+def test_ten_coordinates_under_any_names_and_a_field_of_only_two():
+    box = cp.Box(**dict.fromkeys("abcdefghij", (0, 1)))
+    problem = cp.Problem(
+        box, ["u", "v"], lambda s: s.laplacian("u") + s.d * s.v_d, [cp.Dirichlet("u")], depends_on={"v": ["d", "j"]}
+    )
+    training, at, pushed, by_tapes = as_trained(problem)
+    np.testing.assert_allclose(pushed, by_tapes, rtol=1e-9)
+    slopes = {name: training.solution.evaluate(itemgetter(f"v_{name}"), **at).any() for name in "adj"}
+    assert slopes == {"a": False, "d": True, "j": True}
+
+
+@pytest.mark.parametrize("rows", ["line", "grid", "scattered"])
+def test_a_table_gives_back_the_function_that_it_was_made_from(rows):
+    rng, even = np.random.default_rng(0), np.linspace(0, 1, 21)
+    x, y = (
+        rng.random((2, 2000))
+        if rows == "scattered"
+        else rng.permutation(np.reshape(np.meshgrid(even, even), (2, -1)), 1)
+    )
+    table = {"x": x, "k": np.exp(x)} if rows == "line" else {"y": y, "k": np.exp(x) * (1 + y), "x": x}
+    coefficient = cp.from_table(table, "k")
+    problem = cp.Problem(SQUARE, "u", lambda s: s.u - s.d(coefficient(s), "x"), [cp.Dirichlet("u")])
+    training, at, pushed, _ = as_trained(problem)
+    exact = np.exp(at["x"]) * (1 + at["y"] * (rows != "line"))
+    np.testing.assert_allclose(training.solution.predict(**at)["u"] - pushed, exact, rtol=1e-2)
 
 
 @pytest.mark.parametrize(

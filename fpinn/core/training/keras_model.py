@@ -64,7 +64,8 @@ class ResidualModel(keras.Model):
             with tf.GradientTape(persistent=self.adaptive) as tape:
                 losses = self.named_losses(self.step_residuals())
                 total = tf.reduce_sum(in_turn * weights * losses) + self.penalty(variables)
-            gradients = tape.gradient(total, variables, unconnected_gradients="zero")
+            # TensorFlow can make a zero gradient only for its own variables, not for Keras's wrappers.
+            gradients = tape.gradient(total, [variable.value for variable in variables], unconnected_gradients="zero")
             if self.adaptive:
                 weights = self._balanced(tape, losses, variables, in_turn, weights)
             self.optimizer.apply(gradients, variables)

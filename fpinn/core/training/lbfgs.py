@@ -47,7 +47,7 @@ class LBFGS:
         def gradient() -> tuple[Tensor, Tensor]:
             with tf.GradientTape() as tape:
                 loss = tf.reduce_sum(term_weights * model.named_losses(model.residuals())) + model.penalty(variables)
-            parts = tape.gradient(loss, variables, unconnected_gradients="zero")
+            parts = tape.gradient(loss, [variable.value for variable in variables], unconnected_gradients="zero")
             return loss, tf.concat([tf.reshape(part, [-1]) for part in parts], 0)
 
         def loss_and_gradient(weights: Tensor) -> tuple[Tensor, Tensor]:

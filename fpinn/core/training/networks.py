@@ -1,5 +1,6 @@
 """Fully connected Keras networks, and their weights as one flat vector."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -47,6 +48,9 @@ def flatten(variables: Sequence[Any]) -> Array:
 
 
 def assign(variables: Sequence[Any], flat: Array) -> None:
-    ends = np.cumsum([np.prod(variable.shape, dtype=int) for variable in variables])
+    ends = np.cumsum([math.prod(variable.shape) for variable in variables])
     for variable, part in zip(variables, np.split(flat, ends[:-1])):
-        variable.assign(part.reshape(variable.shape).astype(variable.dtype))
+        # Keras's own `assign` checks and converts for five times as long as this takes.
+        tf.raw_ops.AssignVariableOp(
+            resource=variable.value.handle, value=part.reshape(variable.shape).astype(variable.dtype)
+        )

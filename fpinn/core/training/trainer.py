@@ -32,8 +32,8 @@ LBFGS_PER_GAUSS_NEWTON = 20
 class Rounds(Protocol):
     """A loss that changes between short rounds of Gauss–Newton, as when it gains points."""
 
-    def objective(self) -> Objective:
-        """The loss of the next round."""
+    def next_round(self) -> tuple[Objective, Array]:
+        """Its loss, and the weights to start from."""
 
     def review(self, weights: Array) -> None:
         """Judge the weights that a round ended with."""
@@ -50,7 +50,7 @@ class Trainer:
         self.history: list[HistoryRow] = []
         self.stages: list[StageReport] = []
         self.memory_budget = memory_budget()
-        self._trainings = 0
+        self._trainings = self._iterations_in_rounds = 0
         self._earlier_seconds = 0.0
         """What the run had taken before it was resumed."""
 
@@ -62,23 +62,26 @@ class Trainer:
         self.stages += outcome.stages
         return outcome
 
-    def train_in_rounds(
-        self, rounds: Rounds, weights: Array, stage: GaussNewton, length: int, monitor: Monitor
-    ) -> Status:
-        """Run one stage, and let `rounds` review it every `length` iterations. Return why it ended."""
+    def train_in_rounds(self, rounds: Rounds, stage: GaussNewton, length: int, monitor: Monitor) -> Status:
+        """Run one stage, and let `rounds` review it every `length` iterations. Return why it ended.
+
+        The iterations of all such stages are counted on, and successive ones of one name are reported as one.
+        """
         reports, ending = list[StageReport](), None
         for allotted in range(0, stage.iterations, length):
             piece = replace(stage, iterations=min(length, stage.iterations - allotted))
-            before = sum(report.iterations for report in reports)
-            outcome = self._train(rounds.objective(), weights, [piece], monitor, before)
-            weights, stage = outcome.weights, replace(stage, damping=outcome.damping or stage.damping)
+            outcome = self._train(*rounds.next_round(), [piece], monitor, self._iterations_in_rounds)
+            stage = replace(stage, damping=outcome.damping or stage.damping)
             reports += outcome.stages
-            rounds.review(weights)
+            self._iterations_in_rounds += sum(report.iterations for report in outcome.stages)
+            rounds.review(outcome.weights)
             failure = outcome.reason if outcome.reason == Status.NON_FINITE else None
             if ending := self.control.stopped() or failure or rounds.advance():
                 break
         ending = ending or Status.ITERATION_LIMIT
         if reports:
+            if self.stages and self.stages[-1].name == reports[-1].name:
+                reports.insert(0, self.stages.pop())
             iterations, seconds = sum(part.iterations for part in reports), sum(part.seconds for part in reports)
             self.stages.append(StageReport(reports[-1].name, iterations, ending, seconds))
         return ending

@@ -1,0 +1,1 @@
+"""How wrong a trained network is, found without knowing the answer."""

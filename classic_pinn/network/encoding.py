@@ -1,0 +1,174 @@
+"""How coordinates become the network's inputs.
+
+Each input is a `Feature`. The saved model computes it with Keras operations. Training needs its derivatives at fixed
+points only, and takes them from closed formulas.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from math import pi, prod
+
+import numpy as np
+
+from classic_pinn.geometry.region import Region
+from classic_pinn.geometry.surfaces import Surface
+from classic_pinn.network.derivatives import Jet
+from classic_pinn.problem.operators import Derivative, Partial
+from fpinn.core.arrays import Array, Tensor
+from fpinn.core.backend import keras
+
+WAVE_HEIGHT = 0.6
+"""Relative to the range of a plain input. A sine and a cosine together then vary about as much as that does."""
+
+
+class Feature(ABC):
+    @property
+    @abstractmethod
+    def columns(self) -> list[int]:
+        """Of the coordinates that it depends on."""
+
+    @abstractmethod
+    def tensor(self, coordinates: list[Tensor]) -> Tensor:
+        """Each coordinate, and the result, is (points, 1)."""
+
+    @abstractmethod
+    def partial(self, points: Array, part: Partial) -> Array:
+        """A derivative in its own coordinates, or its value."""
+
+
+@dataclass(frozen=True)
+class _OfOneCoordinate(Feature):
+    column: int
+    origin: float
+
+    @property
+    def columns(self) -> list[int]:
+        return [self.column]
+
+
+@dataclass(frozen=True)
+class Ramp(_OfOneCoordinate):
+    slope: float
+
+    def tensor(self, coordinates: list[Tensor]) -> Tensor:
+        return (coordinates[self.column] - self.origin) * self.slope
+
+    def partial(self, points: Array, part: Partial) -> Array:
+        return np.full(len(points), self.slope * (len(part) == 1)) if part else self.tensor(list(points.T))
+
+
+@dataclass(frozen=True)
+class Power(_OfOneCoordinate):
+    """Of the time since the start, in which fractional solutions are smooth. It runs from −height to height."""
+
+    length: float
+    power: float
+    height: float
+
+    def tensor(self, coordinates: list[Tensor]) -> Tensor:
+        unit = keras.ops.abs(coordinates[self.column] - self.origin) / self.length
+        return keras.ops.power(unit, self.power) * (2 * self.height) - self.height
+
+    def partial(self, points: Array, part: Partial) -> Array:
+        unit, order = np.abs(points[:, self.column] - self.origin) / self.length, len(part)
+        factor = 2 * self.height * prod(self.power - k for k in range(order)) / self.length**order
+        with np.errstate(divide="ignore"):
+            return factor * unit ** (self.power - order) - self.height * (not part)
+
+
+@dataclass(frozen=True)
+class Wave(_OfOneCoordinate):
+    wavenumber: float
+    phase: float
+    height: float
+
+    def tensor(self, coordinates: list[Tensor]) -> Tensor:
+        return keras.ops.sin((coordinates[self.column] - self.origin) * self.wavenumber + self.phase) * self.height
+
+    def partial(self, points: Array, part: Partial) -> Array:
+        angle = (points[:, self.column] - self.origin) * self.wavenumber + self.phase + len(part) * pi / 2
+        return self.height * self.wavenumber ** len(part) * np.sin(angle)
+
+
+@dataclass(frozen=True)
+class Kink(Feature):
+    """The absolute value of a surface's level, with which a field's slope can jump there (Tseng et al. 2023)."""
+
+    surface: Surface
+    height: float
+
+    @property
+    def columns(self) -> list[int]:
+        return self.surface.columns
+
+    def tensor(self, coordinates: list[Tensor]) -> Tensor:
+        surface, (low, high) = self.surface, self.surface.bounds.tolist()
+        z = {i: (coordinates[i] - low[i]) * (2 / (high[i] - low[i])) - 1.0 for i in self.columns}
+        level = sum(z[i] * float(surface.linear[i]) for i in z) + float(surface.constant)
+        for i, j in np.argwhere(surface.square):
+            level += z[i] * z[j] * float(surface.square[i, j])
+        return keras.ops.abs(level) * self.height
+
+    def partial(self, points: Array, part: Partial) -> Array:
+        surface, level = self.surface, self.surface.level(points)
+        if len(part) == 1:
+            found = surface.slope(points)[:, part[0]]
+        elif len(part) == 2:
+            found = 8 * surface.square[part] / np.ptp(surface.bounds, axis=0)[list(part)].prod()
+        else:
+            found = level * (not part)
+        return self.height * np.sign(level) * found
+
+
+@dataclass(frozen=True)
+class Encoding:
+    region: Region
+    lengths: Array
+    """Over which each coordinate's input changes by `input_range`."""
+    scaled: bool = True
+    input_range: float = 1.0
+    periodic: Collection[str] = ()
+    """These enter as a sine and a cosine alone, which makes the fields periodic exactly."""
+    time_power: float = 1.0
+    surfaces: Sequence[Surface] = ()
+    more: Sequence[Feature] = ()
+    waves: Sequence[tuple[int, float]] = ()
+    """A column and a wavenumber, for each pair of Fourier features."""
+
+    @cached_property
+    def features(self) -> list[Feature]:
+        """The waves come last, so that a trained network can be given more."""
+        if not self.scaled:
+            plain = [Ramp(column, 0.0, 1.0) for column in range(len(self.region.axes))]
+            return [*plain, *(Kink(surface, 1.0) for surface in self.surfaces)]
+        features: list[Feature] = []
+        for column, axis in enumerate(self.region.axes):
+            if axis.name in self.periodic:
+                features += self._pair(column, 2 * pi / axis.length)
+            elif column == self.region.clock and self.time_power != 1:
+                features.append(Power(column, axis.low, axis.length, self.time_power, self.input_range))
+            else:
+                slope = self.input_range / float(self.lengths[column])
+                features.append(Ramp(column, (axis.low + axis.high) / 2, slope))
+        features += [Kink(surface, self.input_range) for surface in self.surfaces]
+        return [*features, *self.more, *(feature for wave in self.waves for feature in self._pair(*wave))]
+
+    def _pair(self, column: int, wavenumber: float) -> list[Wave]:
+        origin, height = self.region.axes[column].low, WAVE_HEIGHT * self.input_range
+        return [Wave(column, origin, float(wavenumber), phase, height) for phase in (0.0, pi / 2)]
+
+    def tensor(self, points: Tensor) -> Tensor:
+        coordinates = [points[:, column : column + 1] for column in range(len(self.region.axes))]
+        columns = [feature.tensor(coordinates) for feature in self.features]
+        return keras.ops.concatenate(columns, axis=1) if len(columns) > 1 else columns[0]
+
+    def jet(self, points: Array, derivatives: Collection[Derivative]) -> Jet:
+        jet = {derivative: np.zeros((len(points), len(self.features))) for derivative in derivatives}
+        for index, feature in enumerate(self.features):
+            for derivative in derivatives:
+                for part in derivative:
+                    if set(part) <= set(feature.columns):
+                        jet[derivative][:, index] += feature.partial(points, part)
+        return jet

@@ -1,0 +1,1 @@
+"""From a problem to its best network: train, check, and mend what stalls."""

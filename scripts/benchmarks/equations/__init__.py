@@ -1,0 +1,1 @@
+"""Everyday equations with independent answers. `scripts/benchmarks/everyday.py` runs them on default settings."""
