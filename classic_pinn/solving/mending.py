@@ -22,6 +22,8 @@ WIDENING, WIDENINGS = 1.5, 2
 """A network is made so much wider, at most so many times. Each about doubles the cost of an iteration."""
 STUCK = 0.05
 """A residual that stalls above this is no matter of the network's size."""
+NEW_STARTS_ON_A_LINE = 4
+"""With one coordinate each costs about two seconds. With more there is only one."""
 CLOSE = 30
 """Within so many tolerances, a wider network is a surer remedy than starting again in windows."""
 HALF_AN_ANSWER = 0.3
@@ -73,7 +75,8 @@ class Mender:
             yield self._whole("new scales")
         marches = can_march(self.statement)
         plan, shapes = self.training.plan, own_shapes(self.statement, self.training.network.frame.offsets)
-        is_initial_value_problem = marches and len(self.statement.problem.region.axes) == 1
+        is_on_a_line = len(self.statement.problem.region.axes) == 1
+        is_initial_value_problem = marches and is_on_a_line
         if (shapes.layers or shapes.waves) and not is_initial_value_problem:
             found = ["boundary layers"] * bool(shapes.layers) + ["waves"] * bool(shapes.waves)
             self.notes.append(f"The equations make {' and '.join(found)}, so the network got inputs of that form.")
@@ -84,13 +87,12 @@ class Mender:
         if marches and (self._last.error > CLOSE * self.tolerance or is_initial_value_problem):
             marches = False
             yield from self._in_windows()
-        residuals = [
-            pair["fresh"] for name, pair in self._last.residuals.items() if name not in self.training.data_terms
-        ]
-        if self._last.reason == Status.DATA_CONFLICT or (max(residuals) > STUCK and not self._last.window_ends):
+        if self._may_be_in_a_local_minimum():
             self.notes.append("In case of a local minimum, training began again from smoother fields.")
-            self.training = self._new(replace(self.training.plan, smooth_start=True))
-            yield self._whole("new start")
+        for _ in range(NEW_STARTS_ON_A_LINE if is_on_a_line else 1):
+            if self._may_be_in_a_local_minimum():
+                self.training = self._new(replace(self.training.plan, smooth_start=True))
+                yield self._whole("new start")
         for widening in range(WIDENINGS):
             if self._last.reason in (Status.UNDETERMINED, Status.DATA_CONFLICT):
                 break
@@ -98,6 +100,11 @@ class Mender:
             yield self._whole("wider network", patient=widening == WIDENINGS - 1)
         if marches:
             yield from self._in_windows()
+
+    def _may_be_in_a_local_minimum(self) -> bool:
+        last = self._last
+        residuals = [pair["fresh"] for name, pair in last.residuals.items() if name not in self.training.data_terms]
+        return last.reason == Status.DATA_CONFLICT or (max(residuals) > STUCK and not last.window_ends)
 
     def _new(self, plan: Plan) -> Training:
         return Training(self.statement, self.settings, self.training.seed + 1, plan)
