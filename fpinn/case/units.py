@@ -35,6 +35,15 @@ PER_KELVIN = Kind("1/K", "0.003 1/K")
 SPECIFIC_ENERGY = Kind("J/kg", "2400 kJ/kg")
 HEAT_TRANSFER = Kind("W/(m^2*K)", "25 W/(m^2*K)")
 
+USUAL_FACTORS = {
+    LENGTH: {"mm": 1e-3, "cm": 1e-2, "in": 0.0254},
+    TEMPERATURE: {"degC": 1.0},
+    TIME: {"min": 60.0, "hour": 3600.0, "day": 86400.0, "days": 86400.0},
+    SPECIFIC_ENERGY: {"kJ/kg": 1e3},
+    MOLAR_ENERGY: {"kJ/mol": 1e3},
+}
+"""Most cases need no others, and so never load Pint, which takes longer than solving them."""
+
 _QUANTITY = re.compile(
     r"(?:(?:(\d+)[ -])?(\d+)/([1-9]\d*)(?!\d)|([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?))\s*(.*)", re.S
 )
@@ -79,6 +88,8 @@ def conversion(unit: str, kind: Kind) -> tuple[float, float]:
         raise wrong
     if kind == MOISTURE and text != "%" and "/" not in text:
         raise wrong
+    if factor := USUAL_FACTORS.get(kind, {}).get(text):
+        return factor, 0.0
     try:
         registry = _registry()
         parsed = registry.parse_units(text)

@@ -114,6 +114,7 @@ def _solve_for(experiment: Experiment, data: Measurements, level: Level, scale: 
     case, data = experiment.as_run, replace(data, dry_mass_factor=experiment.data.dry_mass_factor)
     grids = [Grid(grid.count, Stretch(case.orders.beta, grid.stretch.pull)) for grid in level.grids if grid.stretch]
     policy = PanelPolicy(case, replace(level, grids=grids), scale)
+    policy.board.keeps_accounts = False
     try:
         values = predicted_readings(case, March(policy, float(data.times.max())).run(), data)
     except InputError:

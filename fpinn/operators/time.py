@@ -1,6 +1,6 @@
 """The Caputo derivative in time: a matrix on each panel, and a memory of the panels before it."""
 
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache, partial
 
 import numpy as np
 from scipy.special import gamma, roots_jacobi
@@ -122,7 +122,8 @@ class Memory:
         self.weights = np.r_[weights[0] / np.expm1(order * self.SPACING), weights]
         self.ordinary = order >= NEARLY_ONE
         self.totals = np.zeros((len(self.rates), size))
-        self._last: tuple[Panel, float, Array] | None = None
+        # Where the air changes by the hour, the same few lengths come again and again.
+        self._gains = lru_cache(maxsize=16)(partial(_gains, self.rates))
 
     def recall(self, lags: Array) -> Array:
         """The derivative due to the past, at these times after its end."""
@@ -134,10 +135,14 @@ class Memory:
         """Add a panel, given its values with one row per node."""
         if self.ordinary:
             return
-        if self._last is None or self._last[:2] != (panel, length):
-            lags, weights = panel.increments
-            self._last = panel, length, _decay(self.rates, length * lags) @ weights
-        self.totals = _decay(self.rates, np.array([length])) * self.totals + self._last[2] @ (values - values[0])
+        kept, gained = self._gains(panel, length)
+        self.totals = kept * self.totals + gained @ (values - values[0])
+
+
+def _gains(rates: Array, panel: Panel, length: float) -> tuple[Array, Array]:
+    """The share of each running total that outlasts a panel, and what each gains from the panel's nodal values."""
+    lags, weights = panel.increments
+    return _decay(rates, np.array([length])), _decay(rates, length * lags) @ weights
 
 
 def _decay(rows: Array, columns: Array) -> Array:

@@ -102,7 +102,10 @@ def equilibrium_humidity(temperature: Tensor, moisture: Tensor) -> Tensor:
     c3, c2, c1 = k12 * (m - 1), 2 * k12 + m * (k1 - k12), 1 + k1 + m * (1 - k1)
     x = m / ((1 + k1) ** 2 + m * m) ** 0.5
     for _ in range(5):
-        x = x - (((c3 * x + c2) * x + c1) * x - m) / ((3 * c3 * x + 2 * c2) * x + c1)
+        first = c3 * x  # Horner's scheme gives the cubic and its slope together.
+        second = first + c2
+        third = second * x + c1
+        x = x - (third * x - m) / ((first + second) * x + third)
     return x / k
 
 

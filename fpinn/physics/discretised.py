@@ -73,18 +73,31 @@ class Equations:
 
     def inflow(self, index: int, state: Tensor, air: Air) -> Tensor:
         """The divergence of the fluxes along one axis, which must be the state's last."""
-        axis, dimensions = self.axes[index], len(state.shape)
-        to_gradient = axis.gradient.T / by_row(self.gradient_lengths[index], dimensions)
-        to_divergence = axis.divergence.T / by_row(self.coefficients.half_sizes[index], dimensions)
-        on_surface = by_row(self._law_weights[index], dimensions - 1) * axis.is_surface
+        inside = self.fluxes(index, *self.at_faces(index, state))
+        return self.divergence(index, inside + self.surface_fluxes(index, state[..., -1:], air))
 
-        T, U = split_fields(state @ axis.to_faces.T)
+    def at_faces(self, index: int, state: Tensor) -> tuple[Tensor, Tensor]:
+        """The fields and their gradients at the cell faces. Both are linear in the state."""
+        axis = self.axes[index]
+        to_gradient = axis.gradient.T / by_row(self.gradient_lengths[index], len(state.shape))
         # Differences from the centre keep a large uniform value out of the rounding of the gradient.
-        grad_T, grad_U = split_fields((state - state[..., :1]) @ to_gradient)
-        wood = self.wood_for(T)
-        heat, water = equations.fluxes(wood, index, T, U, grad_T, grad_U)
-        heat_in, water_in = equations.surface_fluxes(wood, air_for(air, T), *split_fields(state[..., -1:]))
-        return namespace(state).stack([heat + heat_in * on_surface, water + water_in * on_surface], 1) @ to_divergence
+        return state @ axis.to_faces.T, (state - state[..., :1]) @ to_gradient
+
+    def fluxes(self, index: int, fields: Tensor, gradients: Tensor) -> Tensor:
+        T, U = split_fields(fields)
+        return namespace(fields).stack(equations.fluxes(self.wood_for(T), index, T, U, *split_fields(gradients)), 1)
+
+    def surface_fluxes(self, index: int, at_surface: Tensor, air: Air) -> Tensor:
+        """At all cell faces, and so zero at all but the last."""
+        T, U = split_fields(at_surface)
+        wood, air = self.wood_for(T), air_for(air, T)
+        found = equations.surface_fluxes(wood, air, T, *equations.water_leaving(wood, air, T, U))
+        weights = by_row(self._law_weights[index], len(at_surface.shape)) * self.axes[index].is_surface
+        return namespace(at_surface).stack(found, 1) * weights
+
+    def divergence(self, index: int, fluxes: Tensor) -> Tensor:
+        half_size = by_row(self.coefficients.half_sizes[index], len(fluxes.shape))
+        return fluxes @ self.axes[index].divergence.T / half_size
 
 
 def split_fields(state: Tensor) -> tuple[Tensor, Tensor]:

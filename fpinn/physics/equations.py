@@ -35,11 +35,9 @@ def fluxes(wood: Wood, axis: int, T: Tensor, U: Tensor, grad_T: Tensor, grad_U: 
     return lambda_ * grad_T, a * (grad_U + delta * grad_T)
 
 
-def surface_fluxes(wood: Wood, air: Air, T: Tensor, U: Tensor) -> tuple[Tensor, Tensor]:
+def surface_fluxes(wood: Wood, air: Air, T: Tensor, j: Tensor, q: Tensor) -> tuple[Tensor, Tensor]:
     """What those fluxes are at a face: h (T_air − T) − r j + ε r (j + q), and −(j + q)/ρ."""
-    rho, epsilon = wood.density, wood.phase_change_ratio
-    r, j = wood.latent_heat(T), evaporation(wood, air, T, U)
-    q = run_off(wood, j, U)
+    rho, epsilon, r = wood.density, wood.phase_change_ratio, wood.latent_heat(T)
     return convection(air, T) - r * (j - epsilon * (j + q)), -(j + q) / rho
 
 
@@ -48,11 +46,7 @@ def convection(air: Air, T: Tensor) -> Tensor:
     return air.heat_transfer * (air.temperature - T)
 
 
-def evaporation(wood: Wood, air: Air, T: Tensor, U: Tensor) -> Tensor:
-    """j, in kg/(m² s), by the case's law in `surface`."""
-    return wood.surface_law.flux(wood.density, air, T, U)
-
-
-def run_off(wood: Wood, j: Tensor, U: Tensor) -> Tensor:
-    """q, the condensate that a face does not take up, in kg/(m² s)."""
-    return wood.surface_law.run_off(wood.given.full_moisture, j, U)
+def water_leaving(wood: Wood, air: Air, T: Tensor, U: Tensor) -> tuple[Tensor, Tensor]:
+    """The evaporation j, and the condensate q that runs off, in kg/(m² s), by the case's law in `surface`."""
+    j = wood.surface_law.flux(wood.density, air, T, U)
+    return j, wood.surface_law.run_off(wood.given.full_moisture, j, U)

@@ -7,7 +7,7 @@ import numpy as np
 from fpinn.core.arrays import Array
 from fpinn.physics.coefficients import by_row
 from fpinn.physics.discretised import MOISTURE, TEMPERATURE, Equations, air_for, split_fields
-from fpinn.physics.equations import convection, evaporation, run_off, surface_fluxes
+from fpinn.physics.equations import convection, surface_fluxes, water_leaving
 from fpinn.physics.surface import Air
 
 
@@ -32,9 +32,10 @@ def _through_face(equations: Equations, index: int, state: Array, air: Air) -> A
     """Heat from the air, water out, and the heat that this takes, at one axis's end, per m³ of board: (rows, 3)."""
     T, U = split_fields(state.take(-1, axis=2 + index))
     wood, air = equations.wood_for(T), air_for(air, T)
-    heat_in, water_in = surface_fluxes(wood, air, T, U)
+    evaporated, run_off = water_leaving(wood, air, T, U)
+    heat_in, water_in = surface_fluxes(wood, air, T, evaporated, run_off)
     # Condensate that runs off leaves its latent heat behind. The kiln supplied that, as steam.
-    supplied = convection(air, T) + wood.latent_heat(T) * run_off(wood, evaporation(wood, air, T, U), U)
+    supplied = convection(air, T) + wood.latent_heat(T) * run_off
     flows = np.stack([supplied, -wood.density * water_in, supplied - heat_in], 1)
     if len(equations.shape) == 2:
         flows = flows @ equations.axes[1 - index].weights

@@ -1,5 +1,6 @@
 """The derivatives of the residual, by complex steps through the equations' own code."""
 
+from collections.abc import Callable
 from functools import partial
 
 import numpy as np
@@ -33,13 +34,28 @@ def residual_jacobians(equations: Equations, state: Array, rate: Array, air: Air
 def _inflow_slopes(equations: Equations, index: int, state: Array, air: Air) -> Array:
     """(row, equation, field, its node, line, the equation's node), for the lines of nodes along one axis.
 
-    Lines do not affect each other, so one step probes the same node of every line.
+    A flux depends only on the fields and gradients at its own face. So one step in each of those four probes all faces,
+    and the chain rule carries the slopes to the nodes.
     """
     rows, length = len(state), equations.shape[index]
-    lines = np.moveaxis(state, 2 + index, -1).reshape(rows, 2, 1, -1, length)
-    steps = np.eye(2 * length).reshape(2 * length, 2, 1, length).swapaxes(0, 1)
+    lines = np.moveaxis(state, 2 + index, -1).reshape(rows, 2, -1, length)
 
-    def inflow(probes: Array) -> Array:
-        return equations.inflow(index, probes.reshape(rows, 2, -1, length), air)
+    def fluxes(probes: Array) -> Array:
+        both = probes.reshape(rows, 4, -1, probes.shape[-1])
+        return equations.fluxes(index, both[:, :2], both[:, 2:])
 
-    return complex_slope(inflow, lines, steps).reshape(rows, 2, 2, length, -1, length)
+    def surface_fluxes(probes: Array) -> Array:
+        return equations.surface_fluxes(index, probes.reshape(rows, 2, -1, 1), air)
+
+    inside = _local_slopes(fluxes, np.concatenate(equations.at_faces(index, lines), axis=1))
+    fields, gradients = equations.at_faces(index, np.eye(length)[None, None])
+    slopes = inside[:, :, :2] * fields[:, :, None, :, None] + inside[:, :, 2:] * gradients[:, :, None, :, None]
+    slopes[:, :, :, -1:] += _local_slopes(surface_fluxes, lines[..., -1:])
+    return equations.divergence(index, slopes.reshape(rows, 2, -1, slopes.shape[-1])).reshape(*slopes.shape[:-1], -1)
+
+
+def _local_slopes(function: Callable[[Array], Array], at: Array) -> Array:
+    """From (row, quantity, line, place) to (row, equation, quantity, 1, line, face)."""
+    rows, count, lines = at.shape[:3]
+    slopes = complex_slope(function, at[:, :, None], np.eye(count)[:, :, None, None])
+    return slopes.reshape(rows, 2, count, 1, lines, -1)

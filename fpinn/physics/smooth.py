@@ -4,8 +4,10 @@ from fpinn.core.arrays import Tensor, namespace
 
 
 def capped(value: Tensor, limit: float, sharpness: int) -> Tensor:
-    """`value` well below the limit and `limit` well above it. `sharpness` is even."""
-    return value * (1 + (value / limit) ** sharpness) ** (-1 / sharpness)
+    """`value` well below the limit and `limit` well above it. `sharpness` is a multiple of 4."""
+    # NumPy squares many times faster than it takes other powers.
+    power = (((value / limit) ** 2) ** 2) ** (sharpness // 4)
+    return value * (1 + power) ** (-1 / sharpness)
 
 
 def positive(value: Tensor, width: float) -> Tensor:

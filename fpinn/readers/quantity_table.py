@@ -1,6 +1,7 @@
 """The table reader behind schedules and measurements: what headers mean, and the units that they name."""
 
 import re
+from functools import lru_cache
 
 import numpy as np
 
@@ -23,6 +24,7 @@ UNIT_WORDS = {
 }
 
 
+@lru_cache(maxsize=1024)
 def words(header: str) -> str:
     """A header in lower case, as words between single spaces."""
     text = re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", header[:200]).lower().replace("℃", " c").replace("℉", " f")

@@ -10,7 +10,7 @@ from matplotlib import colormaps
 
 from fpinn.case.case import Case
 from fpinn.core.arrays import Array
-from fpinn.core.display.figures import Figure, colour_map, finish, loss_figure, panels
+from fpinn.core.display.figures import Figure, colour_map, finish, label_logs_plainly, loss_figure, panels
 from fpinn.physics.discretised import MOISTURE, TEMPERATURE
 from fpinn.readers.measurements import Measurements
 from fpinn.results.shown_units import PERCENT, POINTS, Unit, shown_units
@@ -138,6 +138,8 @@ def _maps(result: Result, values_at: Callable[[Array, list[Array]], Array], erro
             axes[column].set(
                 xscale="log", xlabel=f"time ({clock.symbol})", ylabel=f"distance from the centre ({length.symbol})"
             )
+            label_logs_plainly(axes[column])
+            axes[column].minorticks_off()
             continue
         whole = np.r_[-x[:0:-1], x]
         for panel, time, quarter in zip(axes[column::2], times, shown):

@@ -20,10 +20,14 @@ class BoardState:
     The exchanged amounts obey ∂τ (amount) = flow through the faces, with the model's own time derivative.
     """
 
+    keeps_accounts = True
+    """Without them the exchanged amounts stay zero, which saves a fifth of a march."""
+
     def __init__(self, case: Case, grids: Sequence[Grid]) -> None:
         self.case, self.equations = case, Equations(case.coefficients(), grids)
         self.state = np.multiply.outer([case.initial.temperature, case.initial.moisture], np.ones(self.equations.shape))
         self.exchanged = np.zeros(2)
+        self._recalled: dict[bytes, Array] = {}
         self._memory = Memory(case.orders.alpha, self.state.size + self.exchanged.size)
         if profile := case.initial.moisture_profile:
             # It runs through the thickness, and is the same across any width.
@@ -46,11 +50,16 @@ class BoardState:
 
     def recall(self, lags: Array) -> tuple[Array, Array]:
         """The past's part of ∂τ at these times from now: of the state, and of the exchanged amounts."""
-        both = self.equations.time_factor * self._memory.recall(lags)
+        # A step asks for it, and then its accounts do.
+        if (key := lags.tobytes()) not in self._recalled:
+            self._recalled = {key: self.equations.time_factor * self._memory.recall(lags)}
+        both = self._recalled[key]
         return both[:, :-2].reshape(len(lags), *self.state.shape), both[:, -2:]
 
     def exchanged_over(self, panel: Panel, length: float, states: Array, air: Air) -> Array:
         """The exchanged amounts at the nodes of the next panel, given the states there."""
+        if not self.keeps_accounts:
+            return np.zeros((len(states), len(self.exchanged)))
         derivative = (self.time_derivative(panel) * length**-self.case.orders.alpha)[:, 1:]
         past_rate, past_flow = self.recall(length * panel.times[1:])
         rate = past_rate + np.tensordot(derivative, states[1:] - states[0], 1)
@@ -60,4 +69,4 @@ class BoardState:
     def advance(self, panel: Panel, length: float, states: Array, exchanged: Array) -> None:
         """Move to the end of the next panel."""
         self._memory.absorb(panel, length, np.hstack([states.reshape(len(states), -1), exchanged]))
-        self.state, self.exchanged = states[-1], exchanged[-1]
+        self.state, self.exchanged, self._recalled = states[-1], exchanged[-1], {}

@@ -1,8 +1,10 @@
+import pint
 import pytest
 from helpers import CASES, cli
 
 import fpinn
 from fpinn.case import units
+from fpinn.case.units import USUAL_FACTORS
 from fpinn.readers.case_file import parse_case
 
 SLAB = (CASES / "slab.toml").read_text()
@@ -112,3 +114,10 @@ def test_a_filled_case_reads_back_the_same(name):
     assert parse_case(filled.to_toml()).plain() == filled.plain()
     assert name in cli("example").stdout
     assert parse_case(cli("example", name).stdout).plain() == fpinn.example(name).plain()
+
+
+def test_the_usual_units_are_as_pint_has_them():
+    registry = pint.UnitRegistry()
+    for kind, factors in USUAL_FACTORS.items():
+        for unit, factor in factors.items():
+            assert registry.Quantity(1.0, unit).to(kind.unit).magnitude == pytest.approx(factor, rel=1e-14)

@@ -34,7 +34,7 @@ def test_a_training_that_is_cut_short_knows_its_error_too(seed):
 
 
 def test_a_small_residual_is_not_taken_for_a_small_error():
-    """u = 1e-4 eᵗ is small at first, so the residual of u = 0 is tiny beside the scale that the carrying capacity sets."""
+    """The curve starts at 1e-4, so u = 0 has a tiny residual on the scale of the carrying capacity."""
     known = tuned_on.logistic()
     solution = cp.solve(known.problem, replace(DIRECT, mend=False, scales={"u": 1.0}, gauss_newton=30))
     assert known.errors(solution)["u"] > 0.1

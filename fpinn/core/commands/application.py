@@ -1,5 +1,7 @@
 """The frame of a command: its start, its errors and its exit code. Slow imports wait until they are needed."""
 
+import atexit
+import gc
 from collections.abc import Callable, Iterable
 from functools import wraps
 from pathlib import Path
@@ -15,12 +17,16 @@ from fpinn.core.status import Status
 
 BAD_INPUT, NOT_CONVERGED = 2, 3
 """Exit codes."""
+OBJECTS_PER_COLLECTION = 20_000
+"""Python's default is 700. Importing the libraries makes millions that live on, so searching for cycles is wasted."""
 
 
 class _Application(typer.Typer):
     def __call__(self, *arguments: Any, **options: Any) -> Any:
         # Here and not in each command, because help and usage errors are printed before any command starts.
         outlive_closed_streams()
+        gc.set_threshold(OBJECTS_PER_COLLECTION)
+        atexit.register(gc.freeze)  # The last search, as the process ends, would take up to a second.
         return super().__call__(*arguments, **options)
 
 

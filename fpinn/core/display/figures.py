@@ -13,6 +13,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib import figure
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.ticker import LogFormatter
 from matplotlib.transforms import offset_copy
 
 from fpinn.core.display.picture import COMPRESSION, Picture
@@ -39,7 +41,9 @@ class Figure(figure.Figure):
 
 def _png(canvas: figure.Figure) -> Picture:
     image = io.BytesIO()
-    canvas.savefig(image, format="png", dpi=DPI, pil_kwargs={"compress_level": COMPRESSION})
+    canvas.set_dpi(DPI)
+    # `savefig` would draw it twice, the first time only to lay it out.
+    FigureCanvasAgg(canvas).print_png(image, pil_kwargs={"compress_level": COMPRESSION})
     return Picture(image.getvalue(), _seam(canvas))
 
 
@@ -90,11 +94,20 @@ def finish(axes: Any, x: str, y: str, title: str = "") -> None:
     axes.set(xlabel=x, ylabel=y)
     axes.set_title(title, fontsize=10)
     axes.grid(alpha=0.25)
+    label_logs_plainly(axes)
     if axes.get_legend_handles_labels()[0]:
         canvas = axes.figure
         height_of_plots = canvas.get_figheight() - _height_of_legends(canvas)
         _add_legend(axes)
         canvas.set_figheight(height_of_plots + _height_of_legends(canvas))
+
+
+def label_logs_plainly(axes: Any) -> None:
+    """As 0.01 and 1e-06. Typesetting powers of ten takes longer than all the rest of a figure."""
+    for axis in (axes.xaxis, axes.yaxis):
+        if axis.get_scale() == "log":
+            axis.set_major_formatter("{x:g}")
+            axis.set_minor_formatter(LogFormatter())
 
 
 def _add_legend(axes: Any) -> None:

@@ -12,7 +12,7 @@ from fpinn.case.case import Case
 from fpinn.core.arrays import Array
 from fpinn.core.differences import complex_slope
 from fpinn.operators.space import Grid
-from fpinn.operators.time import Memory, Panel
+from fpinn.operators.time import Memory
 from fpinn.physics.coefficients import Coefficients, by_row, each_array
 from fpinn.physics.discretised import MOISTURE, TEMPERATURE, Equations
 from fpinn.physics.jacobians import residual_jacobians
@@ -92,7 +92,7 @@ class BatchEquations(Equations):
 
 
 class BatchState(BoardState):
-    """It keeps no account of the heat and water exchanged."""
+    keeps_accounts = False
 
     def __init__(self, batch: Batch, grids: Sequence[Grid], times: int) -> None:
         super().__init__(batch.case, grids)
@@ -104,6 +104,3 @@ class BatchState(BoardState):
         self._memory = Memory(batch.case.orders.alpha, self.state.size + self.exchanged.size)
         if past.any():
             self._memory.totals[:, :-2] = np.tile(past.reshape(len(past), 2, -1), len(batch)).reshape(len(past), -1)
-
-    def exchanged_over(self, panel: Panel, length: float, states: Array, air: Air) -> Array:
-        return np.zeros((len(states), 2))

@@ -16,7 +16,7 @@ from fpinn.core.arrays import Array
 from fpinn.core.differences import complex_slope
 from fpinn.operators.space import Grid
 from fpinn.physics.discretised import MOISTURE, TEMPERATURE, Equations
-from fpinn.physics.equations import evaporation
+from fpinn.physics.equations import water_leaving
 from fpinn.physics.surface import Air
 
 FACE_SHARE = 0.3
@@ -142,6 +142,6 @@ def _evaporation_slopes(equations: Equations, state: Array, air: Air) -> list[Ar
     last_air = Air(*(part[-1] for part in air))
 
     def flux(fields: Array) -> Array:
-        return evaporation(equations.wood, last_air, *fields) / equations.wood.density
+        return water_leaving(equations.wood, last_air, *fields)[0] / equations.wood.density
 
     return [np.maximum(complex_slope(flux, state, unit), 0) for unit in np.eye(2).reshape(2, 2, *[1] * state[0].ndim)]
