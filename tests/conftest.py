@@ -1,3 +1,4 @@
+import gc
 import os
 
 # Two test processes share two cores. This must precede NumPy's import, and children inherit it.
@@ -8,6 +9,9 @@ import pytest  # noqa: E402
 from helpers import CASES  # noqa: E402
 
 import fpinn  # noqa: E402
+from fpinn.core.commands.application import OBJECTS_PER_COLLECTION  # noqa: E402
+
+gc.set_threshold(OBJECTS_PER_COLLECTION)
 
 
 @pytest.fixture

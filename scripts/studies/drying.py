@@ -38,7 +38,8 @@ def family(context: Context, key: str, values: list, case="board", fixed=None, s
     """One curve for each value and each set of orders."""
     base, orders = context.case(case).replace(fixed or {}), dict(context.some(list(orders.items())))
     vary = {key: context.some(values), "orders": list(orders.values())}
-    sweep = fpinn.sweep(base, vary, context.folder, workers=context.workers, **context.solver)
+    method = "spectral" if context.quick else "pinn"
+    sweep = fpinn.sweep(base, vary, context.folder, workers=context.workers, method=method)
     names = {str(values): name for name, values in orders.items()}
     canvas, (axes,) = panels(size=(6.5, 3.8))
     rows = []

@@ -188,3 +188,11 @@ def test_a_dask_cluster_matches_local_runs_and_survives_a_lost_worker(tmp_path, 
     assert remote.status == "converged"
     pd.testing.assert_frame_equal(local.table.drop(columns="seconds"), remote.table.drop(columns="seconds"))
     pd.testing.assert_frame_equal(local.curves, remote.curves)
+
+
+def test_the_networks_are_the_default_and_agree_with_spectral(tmp_path, slab):
+    vary, brief = {"orders.alpha": [0.8]}, {"tolerance": 0.05, "training": fpinn.Training(epochs=0)}
+    (found,) = fpinn.sweep(slab, vary, tmp_path, **brief).table["final_moisture_pct"]
+    assert list(tmp_path.rglob("networks-001.keras"))
+    exact = fpinn.solve(slab.replace({"orders.alpha": 0.8}), method="spectral").headline["final_moisture_pct"]
+    assert found == pytest.approx(exact, abs=0.5)

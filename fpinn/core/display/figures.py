@@ -13,7 +13,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib import figure
-from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.ticker import LogFormatter
 from matplotlib.transforms import offset_copy
 
@@ -41,9 +40,12 @@ class Figure(figure.Figure):
 
 def _png(canvas: figure.Figure) -> Picture:
     image = io.BytesIO()
-    canvas.set_dpi(DPI)
-    # `savefig` would draw it twice, the first time only to lay it out.
-    FigureCanvasAgg(canvas).print_png(image, pil_kwargs={"compress_level": COMPRESSION})
+    # With a layout engine, `savefig` would draw the figure twice, the first time only to lay it out.
+    if engine := canvas.get_layout_engine():
+        engine.execute(canvas)
+    canvas.set_layout_engine(None)
+    canvas.savefig(image, format="png", dpi=DPI, pil_kwargs={"compress_level": COMPRESSION})
+    canvas.set_layout_engine(engine)
     return Picture(image.getvalue(), _seam(canvas))
 
 

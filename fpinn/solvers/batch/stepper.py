@@ -21,7 +21,7 @@ class BatchStepper(Stepper):
 
     def _factorise(self, shifts: Array, in_state: Array, in_rate: Array) -> None:
         # NumPy has no factorisation of many matrices at once, but it can invert them.
-        self._inverses = [np.linalg.inv(in_state + (shift if shift.imag else shift.real) * in_rate) for shift in shifts]
+        self._inverses = [_inverses(in_state + (shift if shift.imag else shift.real) * in_rate) for shift in shifts]
 
     def _solve_each(self, parts: Array) -> Array:
         sides = self._by_board(parts)
@@ -32,3 +32,11 @@ class BatchStepper(Stepper):
         """From (..., 2, boards, *nodes), however it is flattened, to (times, boards, 2 × nodes)."""
         boards, nodes = len(self.equations.batch), self.equations.weights.size
         return states.reshape(-1, 2, boards, nodes).swapaxes(1, 2).reshape(-1, boards, 2 * nodes)
+
+
+def _inverses(matrices: Array) -> Array:
+    """NaN if one is singular, as at a wild trial state. Newton's method then fails, and the step is made shorter."""
+    try:
+        return np.linalg.inv(matrices)
+    except np.linalg.LinAlgError:
+        return np.full_like(matrices, np.nan)
