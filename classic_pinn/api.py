@@ -15,6 +15,7 @@ from classic_pinn.problem.statement import Statement
 from classic_pinn.solution import Solution, SolutionRecord, load
 from classic_pinn.solving.attempt import Attempt
 from classic_pinn.solving.mending import Mender
+from classic_pinn.solving.orders import stray_order, with_near_guesses
 from classic_pinn.training.settings import Settings
 from classic_pinn.training.training import Errors, Training
 from fpinn.core.display.figures import Figure
@@ -67,11 +68,11 @@ def solve(
     with control.running(out, job, overwrite, resume) as folder:
         if folder and folder.finished:
             return load(folder.earlier[0])
-        mender = Mender(training, trainer, errors)
+        mender = Mender(with_near_guesses(training, trainer), trainer, errors)
         attempt = mender.best_attempt()
         solution = Solution(attempt.model, problem.region, problem.fields, points=attempt.points)
         solution.record = {
-            **_findings(attempt, problem, settings.tolerance, control.stopped()),
+            **_findings(attempt, statement, settings.tolerance, control.stopped()),
             "mending": mender.notes,
             "stages": [stage.record() for stage in trainer.stages],
             "settings": plain_settings,
@@ -87,7 +88,8 @@ def solve(
     return solution
 
 
-def _findings(attempt: Attempt, problem: Problem, tolerance: float, stop: Status | None) -> SolutionRecord:
+def _findings(attempt: Attempt, statement: Statement, tolerance: float, stop: Status | None) -> SolutionRecord:
+    problem = statement.problem
     estimate, readings, region = attempt.estimate, attempt.estimate.readings, problem.region
     is_whole = not attempt.window_ends or attempt.window_ends[-1] == region.bounds[1, region.clock]
     errors = estimate.errors / estimate.sizes if is_whole else np.full(len(problem.fields), np.inf)
@@ -105,6 +107,8 @@ def _findings(attempt: Attempt, problem: Problem, tolerance: float, stop: Status
             f"The equations cannot meet '{name}': they miss it by {readings.misfits[name]:.3g} (RMS), and not as noise "
             "would. Check the equations, the conditions and the first guesses, or state the readings' noise=."
         )
+    if not stop and (stray := stray_order(statement, readings.intervals if readings else {}, attempt.unknowns)):
+        status, cause = Status.DATA_CONFLICT, stray
     record: SolutionRecord = {
         "status": status,
         "tolerance": tolerance,

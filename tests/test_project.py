@@ -68,6 +68,7 @@ def test_notebooks_run(path, monkeypatch, tmp_path):
         "benchmarks/forecasts.py --count 2 --out {}",
         "benchmarks/curves.py random --count 1 --out {}",
         "benchmarks/accuracy.py drying --quick --out {}",
+        "benchmarks/everyday.py bratu --out {}",
         "benchmarks/bench.py --quick --out {}",
         "benchmarks/compare_deepxde.py steps --names poisson --child",
     ],

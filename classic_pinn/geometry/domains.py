@@ -2,12 +2,14 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Sequence
+from functools import reduce
+from operator import mul
 from typing import Any
 
 import numpy as np
 from scipy.special import betaincinv, gamma
 
-from fpinn.core.arrays import Array
+from fpinn.core.arrays import Array, Tensor
 from fpinn.core.errors import InputError, require_choice
 
 _SIDE_NAMES = (("left", "right"), ("bottom", "top"), ("back", "front"))
@@ -134,6 +136,15 @@ class Box(Domain):
         points = self.bounds[0] + np.insert(unit, axis, end, axis=1) * np.ptp(self.bounds, axis=0)
         return points, np.tile(normal, (len(unit), 1))
 
+    def reach(self, points: Array, directions: Array) -> Array:
+        """How far the boundary is from points, along unit directions in which every coordinate changes."""
+        return ((np.where(directions > 0, self.bounds[1], self.bounds[0]) - points) / directions).min(axis=-1)
+
+    def bubble(self, coordinates: Sequence[Tensor]) -> Tensor:
+        """A polynomial that is 1 at the centre and 0 on the boundary."""
+        ranges = zip(coordinates, self.bounds.T.tolist())
+        return reduce(mul, ((x - low) * (high - x) * (4 / (high - low) ** 2) for x, (low, high) in ranges))
+
     def plain(self) -> PlainDomain:
         return {"kind": "box", "name": self.name, **dict(zip(self.coordinates, self.bounds.T.tolist()))}
 
@@ -177,6 +188,16 @@ class Disc(Domain):
             height = 2 * betaincinv((n + 1) / 2, (n + 1) / 2, unit[:, n : n + 1]) - 1
             normals = np.hstack([normals * np.sqrt(1 - height**2), height])
         return self.centre + self.radius * normals, normals
+
+    def reach(self, points: Array, directions: Array) -> Array:
+        """As for a `Box`."""
+        offsets = points - self.centre
+        along = np.sum(offsets * directions, axis=-1)
+        return np.sqrt(np.maximum(along**2 + self.radius**2 - np.sum(offsets**2, axis=-1), 0)) - along
+
+    def bubble(self, coordinates: Sequence[Tensor]) -> Tensor:
+        """As for a `Box`."""
+        return 1.0 - sum(((x - centre) / self.radius) ** 2 for x, centre in zip(coordinates, self.centre.tolist()))
 
     def plain(self) -> PlainDomain:
         shape = {"centre": self.centre.tolist(), "radius": self.radius}

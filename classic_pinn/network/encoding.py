@@ -5,8 +5,8 @@ points only, and takes them from closed formulas.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from math import pi, prod
 
@@ -15,7 +15,7 @@ import numpy as np
 from classic_pinn.geometry.region import Region
 from classic_pinn.geometry.surfaces import Surface
 from classic_pinn.network.derivatives import Jet
-from classic_pinn.problem.operators import Derivative, Partial
+from classic_pinn.problem.operators import Derivative, Onset, Partial
 from fpinn.core.arrays import Array, Tensor
 from fpinn.core.backend import keras
 
@@ -61,7 +61,7 @@ class Ramp(_OfOneCoordinate):
 
 @dataclass(frozen=True)
 class Power(_OfOneCoordinate):
-    """Of the time since the start, in which fractional solutions are smooth. It runs from −height to height."""
+    """Of the distance from the origin, in which fractional solutions are smooth. It runs from −height to height."""
 
     length: float
     power: float
@@ -76,6 +76,23 @@ class Power(_OfOneCoordinate):
         factor = 2 * self.height * prod(self.power - k for k in range(order)) / self.length**order
         with np.errstate(divide="ignore"):
             return factor * unit ** (self.power - order) - self.height * (not part)
+
+
+@dataclass(frozen=True)
+class PowerSlope(Power):
+    """The slope of a `Power` in its exponent. With it the network can follow an order that is not quite the guess."""
+
+    def tensor(self, coordinates: list[Tensor]) -> Tensor:
+        unit = keras.ops.abs(coordinates[self.column] - self.origin) / self.length
+        return keras.ops.power(unit, self.power) * keras.ops.log(unit + 1e-300) * (2 * self.height * self.power)
+
+    def partial(self, points: Array, part: Partial) -> Array:
+        unit, order = np.abs(points[:, self.column] - self.origin) / self.length, len(part)
+        factors = [self.power - k for k in range(order)]
+        their_slope = sum(prod(factors[:k] + factors[k + 1 :]) for k in range(order))
+        with np.errstate(divide="ignore"):
+            found = unit ** (self.power - order) * (prod(factors) * np.log(unit + 1e-300) + their_slope)
+        return 2 * self.height * self.power * found / self.length**order
 
 
 @dataclass(frozen=True)
@@ -131,7 +148,7 @@ class Encoding:
     input_range: float = 1.0
     periodic: Collection[str] = ()
     """These enter as a sine and a cosine alone, which makes the fields periodic exactly."""
-    time_power: float = 1.0
+    onsets: Mapping[int, Onset] = field(default_factory=dict)
     surfaces: Sequence[Surface] = ()
     more: Sequence[Feature] = ()
     waves: Sequence[tuple[int, float]] = ()
@@ -147,9 +164,11 @@ class Encoding:
         for column, axis in enumerate(self.region.axes):
             if axis.name in self.periodic:
                 features += self._pair(column, 2 * pi / axis.length)
-            elif column == self.region.clock and self.time_power != 1:
-                features.append(Power(column, axis.low, axis.length, self.time_power, self.input_range))
-            else:
+                continue
+            if onset := self.onsets.get(column):
+                kinds = [Power] if onset.is_known else [Power, PowerSlope]
+                features += [kind(column, axis.low, axis.length, onset.power, self.input_range) for kind in kinds]
+            if not onset or onset.has_ramp:
                 slope = self.input_range / float(self.lengths[column])
                 features.append(Ramp(column, (axis.low + axis.high) / 2, slope))
         features += [Kink(surface, self.input_range) for surface in self.surfaces]

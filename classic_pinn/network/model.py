@@ -1,6 +1,6 @@
 """The Keras model of a problem: coordinates in and fields out, both in the user's units."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import reduce
 from operator import add
@@ -10,6 +10,7 @@ import numpy as np
 
 from classic_pinn.network.derivatives import Jet, LayerPass, can_push, push
 from classic_pinn.network.encoding import Encoding
+from classic_pinn.problem.edges import edge_factor
 from classic_pinn.problem.problem import Problem
 from fpinn.core.arrays import Array
 from fpinn.core.backend import DTYPE, keras, tf
@@ -142,6 +143,17 @@ class Network:
                 fields = lift + factor * fields
             self._model = keras.Model(points, fields, name="pinn")
         return self._model
+
+
+def with_edges(model: Any, problem: Problem, orders: Mapping[str, float]) -> Any:
+    """Its outputs for the fields under fractional Laplacians of these orders get their factors."""
+    if not orders:
+        return model
+    space = [model.input[:, column : column + 1] for column in range(problem.region.dimensions)]
+    fields = [model.output[:, index : index + 1] for index in range(len(problem.fields))]
+    for field, order in orders.items():
+        fields[problem.fields.index(field)] *= edge_factor(problem.region, space, order, keras.ops)
+    return keras.Model(model.input, keras.ops.concatenate(fields, axis=1), name=model.name)
 
 
 def joined(models: Sequence[Any], column: int, ends: Sequence[float]) -> Any:

@@ -14,7 +14,7 @@ from classic_pinn.geometry.region import Region
 from classic_pinn.problem.conditions import Points
 from classic_pinn.problem.operators import POINTWISE, VALUE, Operator, Request, Rule, Stencil
 from classic_pinn.problem.problem import Problem
-from classic_pinn.problem.state import State
+from classic_pinn.problem.state import Orders, State
 from fpinn.core.arrays import Array, Tensor, Value
 from fpinn.core.backend import DTYPE, tf
 from fpinn.core.errors import InputError, naming
@@ -119,7 +119,8 @@ class Formula:
         region = self._problem.region
         given = {name: batch["points"][:, index] for index, name in enumerate(region.coordinates)}
         given |= {key: value for key, value in batch.items() if key != "points" and "/" not in key}
-        state = State(region, self._problem.fields, given | dict(constants), source)
+        orders = Orders(self._problem.unknowns, self._problem.edge_orders)
+        state = State(region, self._problem.fields, given | dict(constants), source, orders)
         found = self._problem.terms[self.name].residual(state)
         self.differentiates_expressions = bool(state._fluxes)
         return list(found) if isinstance(found, list | tuple) else [found]

@@ -128,7 +128,8 @@ def _require_sides(statement: Statement, sides: dict[str, _Side]) -> None:
             f"{part} '{name}' has no condition, so the solution is not unique. For an insulated or free side, add "
             f"Neumann(field, 0, on='{name}').{advice}"
         )
-    if region.dimensions == 1 and not region.time and all(_is_regular(statement, side) for side in sides.values()):
+    is_steady_line = region.dimensions == 1 and not region.time
+    if is_steady_line and (statement.onsets or all(_is_regular(statement, side) for side in sides.values())):
         given, needed = int(sum(side.counts.max() for side in sides.values())) + others, statement.freedom([0])
         if given < needed:
             raise InputError(f"These equations need {needed} condition{'s' * (needed > 1)} in all, but have {given}.")

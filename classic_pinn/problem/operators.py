@@ -1,7 +1,7 @@
 """What an equation can ask of a field: a derivative, at each point itself or at other places that belong to it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import ClassVar, NamedTuple
 
@@ -12,7 +12,6 @@ from classic_pinn.geometry.coordinates import Role, with_role
 from classic_pinn.geometry.region import Region
 from classic_pinn.geometry.surfaces import Surface
 from fpinn.core.arrays import Array, Tensor
-from fpinn.operators.caputo import caputo_rule
 
 Partial = tuple[int, ...]
 """A partial derivative, as the sorted indices of its coordinates."""
@@ -26,11 +25,21 @@ MEAN_POINTS = 150
 """Of a mean over a box, at first: about so many in all, and at most 32 along one axis."""
 
 
+class Onset(NamedTuple):
+    """Under a Caputo derivative, the fields leave the low end of its coordinate like a power of the distance."""
+
+    power: float
+    is_known: bool
+    """If not, it is a guess."""
+    has_ramp: bool
+    """Whether the distance itself appears beside that power."""
+
+
 class Rule(NamedTuple):
     """How quadratures are made."""
 
-    time_power: float = 1.0
-    """The network is smooth in this power of the time since the start."""
+    onsets: Mapping[int, Onset] = {}
+    """By column: those that the network has."""
     fineness: int = 1
     """They have this many times their first number of places."""
 
@@ -50,6 +59,10 @@ class Operator(ABC):
     @abstractmethod
     def stencil(self, region: Region, points: Array, rule: Rule) -> Stencil: ...
 
+    def gain(self, slopes: Array) -> Array:
+        """How much a residual feels a smooth field, from its slopes in the values at the places (the last axis)."""
+        return np.abs(slopes).sum(axis=-1)
+
 
 @dataclass(frozen=True)
 class Pointwise(Operator):
@@ -60,31 +73,6 @@ class Pointwise(Operator):
 
 
 POINTWISE = Pointwise()
-
-
-@dataclass(frozen=True)
-class Caputo(Operator):
-    """1/Γ(1 − order) ∫ (t − τ)^(−order) ∂u/∂τ dτ, from the start of time. It sums the first derivative in time."""
-
-    order: float
-    column: int
-    is_quadrature = True
-
-    def stencil(self, region: Region, points: Array, rule: Rule) -> Stencil:
-        time, power = region.axes[self.column], rule.time_power
-
-        def elapsed(s: Array) -> Array:
-            return s ** (1 / power)
-
-        def slope(s: Array) -> Array:
-            return s ** (1 / power - 1) / power
-
-        ends = np.maximum(points[:, self.column] - time.low, 1e-12 * time.length) ** power
-        s, weights = caputo_rule(self.order, ends, elapsed, slope, LINE_POINTS * rule.fineness, grading=1)
-        places = np.repeat(points[:, None], s.shape[1], axis=1)
-        # At the start itself the network's slope in time is infinite.
-        places[..., self.column] = np.maximum(time.low + elapsed(s), np.nextafter(time.low, np.inf))
-        return Stencil(places, weights * slope(np.maximum(places[..., self.column] - time.low, 1e-300) ** power))
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ import numpy as np
 from classic_pinn.geometry.domains import MOST_COORDINATES, Domain, Point, require_span
 from classic_pinn.geometry.region import Region
 from classic_pinn.problem.conditions import Equation, Points, Term
+from classic_pinn.problem.edges import EdgeOrders
 from classic_pinn.problem.state import NEEDS_TIME, State
 from fpinn.core.errors import InputError, naming, require_choice, require_range
 
@@ -49,6 +50,8 @@ class Problem:
         self.fields = (fields,) if isinstance(fields, str) else tuple(fields)
         self.unknowns = {name: float(guess) for name, guess in (unknowns or {}).items()}
         self._require_plain_names()
+        self.edge_orders: EdgeOrders = {}
+        """Known only once the equations are traced."""
         self.depends_on = dict.fromkeys(self.fields, self.region.coordinates)
         for field, given in (depends_on or {}).items():
             self.depends_on[field] = self._coordinates_of(field, [given] if isinstance(given, str) else given)

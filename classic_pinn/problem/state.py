@@ -2,12 +2,17 @@
 
 import re
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from math import ceil
+from numbers import Real
 from typing import Any, NamedTuple, Protocol, cast
 
 from classic_pinn.geometry.coordinates import Role, with_role
-from classic_pinn.geometry.domains import Box
+from classic_pinn.geometry.domains import Box, Disc
 from classic_pinn.geometry.region import Region
-from classic_pinn.problem.operators import POINTWISE, VALUE, Caputo, Derivative, Integral, Operator, Request, Stencil
+from classic_pinn.problem.edges import EdgeOrders, edge_factor
+from classic_pinn.problem.fractional import Caputo, Fractional, FractionalLaplacian
+from classic_pinn.problem.operators import POINTWISE, VALUE, Derivative, Integral, Operator, Request, Stencil
 from fpinn.core.arrays import Tensor
 from fpinn.core.backend import DTYPE, tf
 from fpinn.core.errors import InputError, require_choice, suggest
@@ -15,6 +20,17 @@ from fpinn.core.errors import InputError, require_choice, suggest
 Quantity = str | Tensor
 """A field's name, or any expression of the state."""
 NEEDS_TIME = "Give the problem a time=(start, end), and no coordinate t in its domain, which may be None."
+
+ORDER_STEP, ORDER_MARGIN = 0.02, 0.05
+"""An operator of unknown order is evaluated at its guess, and so far to either side. The guess is
+kept this margin away from the orders at which an operator changes its kind."""
+
+
+class Orders(NamedTuple):
+    """What fractional derivatives need to know of the problem."""
+
+    guesses: Mapping[str, float] = {}
+    at_edges: EdgeOrders = {}
 
 
 class Source(Protocol):
@@ -52,11 +68,12 @@ class State:
         fields: Sequence[str],
         given: Mapping[str, Tensor],
         source: Source,
+        orders: Orders | None = None,
         operator: Operator = POINTWISE,
     ) -> None:
         """`given` holds the coordinates and other values by name. The fields are those at the operator's places."""
         self._region, self._fields, self._given = region, list(fields), dict(given)
-        self._source, self._operator = source, operator
+        self._source, self._orders, self._operator = source, orders or Orders(), operator
         self._asked: dict[Request, Tensor] = {}
         self._fluxes: list[Flux] = []
 
@@ -110,13 +127,26 @@ class State:
             raise InputError("an integral cannot hold another. Make the inner one a field with its own equation.")
         places, weights = self._source.stencil(operator)
         given = self._given | {name: places[index] for index, name in enumerate(self._region.coordinates)}
-        return State(self._region, self._fields, given, self._source, operator), weights
+        return State(self._region, self._fields, given, self._source, self._orders, operator), weights
 
     def _sum(self, operator: Operator, function: Callable[["State"], Tensor]) -> Tensor:
         inner, weights = self._at(operator)
         total = tf.reduce_sum(weights * function(inner), 0)
         self._asked |= inner._asked
         return total
+
+    def _fractional(self, operator: Fractional, function: Callable[["State"], Tensor]) -> Tensor:
+        """With an unknown order, it is the parabola through the sums for three orders around the guess."""
+        if not operator.unknown:
+            return self._sum(operator, function)
+        inner, sums = self._at(operator)[0], []
+        for shift in (-ORDER_STEP, 0.0, ORDER_STEP):
+            inner._given[operator.unknown] = operator.order + shift
+            weights = self._source.stencil(replace(operator, shift=shift)).weights
+            sums.append(tf.reduce_sum(weights * function(inner), 0))
+        self._asked |= inner._asked
+        (below, middle, above), z = sums, (self._given[operator.unknown] - operator.order) / ORDER_STEP
+        return middle + z * (above - below) / 2 + z * z * (above + below - 2 * middle) / 2
 
     def _along(self, expression: Tensor, column: int) -> Tensor:
         """The chain rule: an expression changes with the coordinate, and with all that it asked of the fields."""
@@ -130,7 +160,7 @@ class State:
             if slope is None:
                 continue
             if request.operator != self._operator:
-                raise InputError("an integral or a Caputo derivative cannot be differentiated. Make it a field.")
+                raise InputError("an integral or a fractional derivative cannot be differentiated. Make it a field.")
             higher = tuple(tuple(sorted((*part, column))) for part in request.derivative)
             parts.append(slope * self._ask(self._fields[request.field], higher))
         self._fluxes.append(Flux(tf.identity(tf.add_n(parts)), expression, column))
@@ -139,6 +169,10 @@ class State:
     def d(self, quantity: Quantity, *coordinates: str) -> Tensor:
         """The partial derivative of any order: `s.d("u", "x", "x")` is `s.u_xx`, and `s.d(s.k * s.u_x, "x")` works."""
         columns = [self._column(coordinate) for coordinate in coordinates]
+        if isinstance(quantity, str) and quantity in self._orders.at_edges:
+            order, space = self._orders.at_edges[quantity], [self._given[name] for name in self._space()]
+            factor = edge_factor(self._region, space, self._given[order] if isinstance(order, str) else order, tf)
+            quantity = factor * self._ask(quantity, VALUE)
         if isinstance(quantity, str):
             return self._ask(quantity, (tuple(sorted(columns)),) if columns else VALUE)
         for column in columns:
@@ -160,7 +194,7 @@ class State:
 
     def laplacian(self, quantity: Quantity) -> Tensor:
         """Over the space coordinates. For a field's name it is a little quicker than adding the second derivatives."""
-        if not isinstance(quantity, str):
+        if not isinstance(quantity, str) or quantity in self._orders.at_edges:
             return tf.add_n([State.d(self, quantity, name, name) for name in self._space()])
         return self._ask(quantity, tuple((column, column) for column in map(self._column, self._space())))
 
@@ -170,17 +204,42 @@ class State:
             raise InputError("a normal derivative exists only on a boundary.")
         return sum(self._given[f"n_{name}"] * State.d(self, quantity, name) for name in self._space())
 
-    def caputo(self, field: str, order: Any) -> Tensor:
-        """The Caputo derivative in time from the problem's start, for a fixed order in (0, 1]."""
+    def _order(self, field: str, order: Any, operator: str) -> tuple[float, str | None]:
+        """Its value or its guess, and the name of the unknown that it is, if it is one."""
         if not isinstance(field, str):
-            raise InputError("caputo takes a field's name in quotes, like s.caputo('u', 0.5).")
-        if not isinstance(order, int | float) or not 0 < order <= 1:
-            raise InputError("the order of a Caputo derivative must be a fixed number above 0 and up to 1.")
-        if not self._region.has_start:
-            raise InputError(f"a steady problem has no Caputo derivative. {NEEDS_TIME}")
-        if order == 1:
-            return State.d(self, field, "t")
-        return self._sum(Caputo(float(order), self._column("t")), lambda past: State.d(past, field, "t"))
+            raise InputError(f"{operator} takes a field's name in quotes, like s.{operator}('u', 0.5).")
+        unknown = next((name for name in self._orders.guesses if order is self._given[name]), None)
+        value = self._orders.guesses[unknown] if unknown else order
+        if not isinstance(value, Real) or not 0 < float(value) <= 2:
+            raise InputError(
+                f"the order of {operator} must be a number above 0 and up to 2, or an unknown by itself, like s.alpha, "
+                "whose guess is one."
+            )
+        return float(value), unknown
+
+    def caputo(self, field: str, order: Any, coordinate: str = "t") -> Tensor:
+        """The left Caputo derivative, from the start of time or from the low end of a box's coordinate.
+
+        The order is up to 2. An unknown one is sought on the same side of 1 as its guess.
+        """
+        value, unknown = self._order(field, order, "caputo")
+        if coordinate == "t" and not self._region.has_start:
+            raise InputError(f"a steady problem has no Caputo derivative in time. {NEEDS_TIME}")
+        column, slopes = self._column(coordinate), [coordinate] * ceil(value)
+        if column in with_role(self._region.axes, Role.SPACE) and not isinstance(self._region.domain, Box):
+            raise InputError("a Caputo derivative along a space coordinate needs a Box or an Interval.")
+        if value == len(slopes) and not unknown:
+            return State.d(self, field, *slopes)
+        value = _within(value, len(slopes) - 1, len(slopes)) if unknown else value
+        return self._fractional(Caputo(value, column, unknown=unknown), lambda past: State.d(past, field, *slopes))
+
+    def fractional_laplacian(self, field: str, order: Any) -> Tensor:
+        """(−Δ)^(order/2) by its integral definition, for a field that is zero outside the domain."""
+        value, unknown = self._order(field, order, "fractional_laplacian")
+        if not isinstance(self._region.domain, Box | Disc) or self._region.dimensions > 3:
+            raise InputError("the fractional Laplacian needs an Interval, or a Box or Disc of up to three coordinates.")
+        operator = FractionalLaplacian(_within(value, 0, 2) if unknown else value, unknown=unknown)
+        return self._fractional(operator, lambda around: State.d(around, field))
 
     def integral(self, integrand: Callable[["State"], Tensor], coordinate: str, up_to_point: bool = False) -> Tensor:
         """Along a coordinate's whole range (Fredholm), or from its low end up to the point (Volterra).
@@ -193,3 +252,7 @@ class State:
         if column in with_role(self._region.axes, Role.SPACE) and not isinstance(self._region.domain, Box):
             raise InputError("an integral along a space coordinate needs a Box or an Interval.")
         return self._sum(Integral(column, bool(up_to_point)), integrand)
+
+
+def _within(guess: float, low: float, high: float) -> float:
+    return min(max(guess, low + ORDER_MARGIN), high - ORDER_MARGIN)

@@ -50,7 +50,7 @@ class Attempt:
             (*problem.fields, *problem.region.coordinates), (*training.network.frame.scales, *training.lengths())
         )
         return cls(
-            training.network.model,
+            training.model(),
             reason,
             replace(estimate, correction=None),
             {name: {"training": trained[name], "fresh": fresh[name]} for name in fresh},

@@ -13,8 +13,9 @@ from classic_pinn.checking.estimate import Estimate
 from classic_pinn.network.envelope import exact_conditions
 from classic_pinn.network.model import joined
 from classic_pinn.problem.conditions import Data, Equation, Initial, OnSides, Values
+from classic_pinn.problem.fractional import Caputo
 from classic_pinn.problem.jumps import Interface
-from classic_pinn.problem.operators import Caputo, Integral
+from classic_pinn.problem.operators import Integral
 from classic_pinn.problem.problem import Problem
 from classic_pinn.problem.statement import Statement
 from classic_pinn.solving.attempt import Attempt, gauss_newton
@@ -96,7 +97,9 @@ class March:
         self.stops = sorted({time for time in times if self.axis.low < time < self.axis.high} | {self.axis.high})
         dropped = [name for name, term in problem.terms.items() if getattr(term, "surface", None) in switches]
         self.problem = problem.changed(without=dropped)
-        statement = Statement(self.problem, statement.formulas, [s for s in statement.surfaces if s not in switches])
+        statement = replace(
+            statement, problem=self.problem, surfaces=[s for s in statement.surfaces if s not in switches]
+        )
         self.training = Training(statement, settings, seed, plan)
         orders = statement.orders([clock]).max(axis=0)
         self.handed = [
@@ -127,7 +130,7 @@ class March:
                     break
                 continue
             start = self._handover(end, refinement.estimate())
-            windows.append(replace(Attempt.of(refinement, reason), model=training.network.copy().model))
+            windows.append(replace(Attempt.of(refinement, reason), model=training.model(training.network.copy())))
             ends.append(end)
             is_easy = refinement.rounds <= pace.easy_rounds
             change = GROWING if is_easy else 1.0 if reason == Status.CONVERGED else 1 / GROWING

@@ -112,7 +112,7 @@ class Pole(Spot):
         for formula in (self._statement.formulas[name] for name in problem.named(Equation)):
             batch = formula.with_stencils({"points": points}, problem.region, Rule())
             slopes = zip(formula.requests, formula.slopes(batch, formula.uniform_values(batch, 1.0)).in_requests)
-            sizes += [sum(np.abs(slope).sum(axis=2) * natural_size(request, halves) for request, slope in slopes)]
+            sizes += [sum(request.operator.gain(slope) * natural_size(request, halves) for request, slope in slopes)]
         return np.nan_to_num(np.vstack(sizes))
 
     def emphasis(self, points: Array) -> Array:

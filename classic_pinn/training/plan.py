@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from classic_pinn.network.spots import Spot
+from classic_pinn.network.spots import Axis, Spot
 from classic_pinn.problem.conditions import Data, Periodic
 from classic_pinn.problem.jumps import Interface
 from classic_pinn.problem.problem import Problem
@@ -43,10 +43,12 @@ class Plan:
                     partial(statement.formulas[name].at_zero, region=region), drawn, region, periodic, waves
                 )
         poles = [pole] if (pole := Pole(statement)).exists else []
+        # The slope in an unknown order has a logarithm at the onset, which evenly spread points would not see.
+        onsets = [Axis(k, region.axes[k].low) for k, onset in statement.onsets.items() if not onset.is_known]
         return replace(
             plain,
             waves=waves,
-            spots=(*find_corners(statement), *find_quenches(statement), *find_axes(statement), *poles),
+            spots=(*find_corners(statement), *find_quenches(statement), *find_axes(statement), *onsets, *poles),
         )
 
 

@@ -86,7 +86,7 @@ def _weights_by_direction(training: Training) -> tuple[Array, Array]:
     for name in training.problem.named(Equation):
         term = training.terms[name]
         for request, slope in zip(term.formula.requests, term.slopes(_sample(training, name)).in_requests):
-            effect = finite_rms(np.abs(slope).sum(axis=2) / term.sizes[:, None]) * scales[request.field]
+            effect = finite_rms(request.operator.gain(slope) / term.sizes[:, None]) * scales[request.field]
             for column, order in ((part[0], len(part)) for part in request.derivative if len(set(part)) == 1):
                 if (weight := effect / lengths[column] ** order) > weights[column]:
                     weights[column], orders[column] = weight, order

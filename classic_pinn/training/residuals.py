@@ -42,7 +42,7 @@ class TermResiduals:
     def batch(self, drawn: Points, fineness: int = 1) -> Points:
         network, key = self.network, self.formula.key
         encoding = network.frame.encoding
-        batch = self.formula.with_stencils(drawn, encoding.region, Rule(encoding.time_power, fineness))
+        batch = self.formula.with_stencils(drawn, encoding.region, Rule(encoding.onsets, fineness))
         for operator, derivatives in self._derivatives.items() if network.can_push else ():
             places = batch[key(operator, "places")]
             flat = places.reshape(-1, places.shape[-1])

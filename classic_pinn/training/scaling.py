@@ -61,7 +61,7 @@ def sensitivities(formula: Formula, slopes: Slopes, lengths: Array, field_count:
     """(equations, fields): the RMS change of each residual when a field varies by 1 over these lengths."""
     squares = np.zeros((len(formula.asks), field_count))
     for request, slope in zip(formula.requests, slopes.in_requests):
-        typical = [finite_rms(row) for row in np.abs(slope).sum(axis=2)]
+        typical = [finite_rms(row) for row in request.operator.gain(slope)]
         squares[:, request.field] += np.square(np.multiply(typical, natural_size(request, lengths)))
     return np.sqrt(squares)
 

@@ -1,12 +1,13 @@
 """A problem made ready to train: its network, its scaled terms and its points."""
 
 from collections.abc import Callable, Mapping
+from typing import Any
 
 import numpy as np
 
 from classic_pinn.network.encoding import Encoding
 from classic_pinn.network.envelope import envelope_of, exact_conditions
-from classic_pinn.network.model import Frame, Network
+from classic_pinn.network.model import Frame, Network, with_edges
 from classic_pinn.problem.conditions import Data, Place, Points, Term, Values
 from classic_pinn.problem.formula import EMPHASIS, Formula
 from classic_pinn.problem.problem import Problem
@@ -97,7 +98,7 @@ class Training:
             settings.scaled,
             settings.input_range,
             set(built_in_periods(problem, settings).values()),
-            self.statement.time_power if settings.scaled else 1.0,
+            self.statement.onsets if settings.scaled else {},
             self.statement.surfaces,
             [feature for spot in self.plan.spots for feature in spot.features()],
             self.plan.waves,
@@ -213,10 +214,18 @@ class Training:
         """Data may be noisy, so they do not count."""
         return float(np.nan_to_num(np.max([rms[name] for name in rms if name not in self.data_terms]), nan=np.inf))
 
+    def model(self, network: Network | None = None) -> Any:
+        """The Keras model of the fields, from the network or a copy of it."""
+        problem, values = self.problem, self.unknowns.by_name()
+        orders = {
+            field: values[order] if isinstance(order, str) else order for field, order in problem.edge_orders.items()
+        }
+        return with_edges((network or self.network).model, problem, orders)
+
     @property
     def solution(self) -> Solution:
         """The network as it is now, without a record."""
-        return Solution(self.network.model, self.problem.region, self.problem.fields)
+        return Solution(self.model(), self.problem.region, self.problem.fields)
 
     def entry(self, errors: Errors | None = None) -> tuple[Collocation, Array, Monitor]:
         """What `Trainer.train` and `compare_optimizers` take. The first of the errors goes into the history."""

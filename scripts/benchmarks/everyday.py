@@ -1,6 +1,6 @@
 """Solve the everyday equations on default settings, and set each estimated error beside the true one.
 
-python scripts/benchmarks/everyday.py [NAME ...] [--seed N] [--out FOLDER]
+python scripts/benchmarks/everyday.py [NAME ...] [--suite fractional] [--seed N] [--out FOLDER]
 """
 
 import argparse
@@ -8,12 +8,16 @@ import json
 from pathlib import Path
 
 import pandas as pd
-from equations import held_out, tuned_on
+from equations import fractional, held_out, tuned_on
 from timing import save, show, timed
 
 MOST_SECONDS = 235
 """For the solve, so that the whole process ends within four minutes."""
-PROBLEMS = {problem.__name__: problem for problem in (*tuned_on.PROBLEMS, *held_out.PROBLEMS)}
+SUITES = {
+    "everyday": {problem.__name__: problem for problem in (*tuned_on.PROBLEMS, *held_out.PROBLEMS)},
+    "fractional": fractional.PROBLEMS,
+}
+PROBLEMS = SUITES["everyday"] | SUITES["fractional"]
 
 
 def solve_here(name: str, seed: int) -> dict:
@@ -29,6 +33,10 @@ def solve_here(name: str, seed: int) -> dict:
         "error": max(known.errors(solution).values()),
         "remedies": "; ".join(dict.fromkeys(remedies)),
         "solving_seconds": solution.record["seconds"],
+        "intervals": "; ".join(
+            f"{name} {solution.intervals[name][0]:.4f} to {solution.intervals[name][1]:.4f}, truly {true}"
+            for name, true in (known.unknowns or {}).items()
+        ),
     }
 
 
@@ -42,6 +50,7 @@ def solve_apart(name: str, seed: int) -> dict:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("names", nargs="*", metavar="NAME", help=f"some of: {', '.join(PROBLEMS)}")
+    parser.add_argument("--suite", choices=SUITES, default="everyday")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--out", type=Path, default=Path("data/results"))
     parser.add_argument("--child", action="store_true", help=argparse.SUPPRESS)
@@ -51,13 +60,8 @@ def main() -> None:
     if options.child:
         print(json.dumps(solve_here(options.names[0], options.seed)))
         return
-    table = pd.DataFrame([solve_apart(name, options.seed) for name in options.names or PROBLEMS])
-    save(table, options.out / "everyday.csv", merge=bool(options.names))
-    solved = table[table["error"] <= 1e-3]
-    factors = (solved["estimate"] / solved["error"]).map(lambda ratio: max(ratio, 1 / ratio))
-    print(
-        f"{len(solved)} of {len(table)} reach 1e-3. Their estimates are off by a factor of {factors.max():.2g} at most."
-    )
+    table = pd.DataFrame([solve_apart(name, options.seed) for name in options.names or SUITES[options.suite]])
+    save(table, options.out / f"{options.suite}.csv", merge=bool(options.names))
 
 
 if __name__ == "__main__":

@@ -15,6 +15,8 @@ class Known:
 
     problem: cp.Problem
     answer: object
+    unknowns: dict | None = None
+    """Their true values, if the readings are noisy."""
 
     def errors(self, solution):
         """Relative L2 errors, on independent random points."""
