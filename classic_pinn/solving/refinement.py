@@ -183,9 +183,12 @@ class Refinement:
     def _follows_noise(self, score: float) -> bool:
         """Whether the fields are bending to the data at the cost of the equations."""
         training, is_slow = self.training, score > SLOW_ABOVE * self._scores[-2]
-        pull = max((training.loss_weights[name] * self._on_fresh[name] for name in training.data_terms), default=0)
+        weights = {name: training.loss_weights[name] for name in training.data_terms}
+        pull = max((weight * self._on_fresh[name] for name, weight in weights.items()), default=0)
         residual = training.worst(self._in_training)
-        return self._data_settled and is_slow and self._misfit > residual and pull > LEAST_PULL * residual
+        # Under a heavy weight, a network can chase noise until the residual is larger than the misfit.
+        leads = self._misfit * np.sqrt(max([1, *weights.values()])) > residual
+        return self._data_settled and is_slow and leads and pull > LEAST_PULL * residual
 
     def _add_points(self, name: str) -> None:
         """They are drawn with a chance that grows with the residual (Wu et al. 2023)."""

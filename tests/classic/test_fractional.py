@@ -1,5 +1,6 @@
 """The fractional operators: their quadratures against closed forms, and problems with exact solutions."""
 
+from dataclasses import replace
 from math import gamma
 
 import numpy as np
@@ -82,14 +83,14 @@ def relaxation(t, order, rate):
     return fractional.mittag_leffler(order, -rate * t**order)
 
 
-def fitted_relaxation(true_order):
+def fitted_relaxation(true_order, settings=DIRECT):
     t = np.linspace(0.02, 2, 60)
     readings = fractional.noisy(relaxation(t, true_order, 1.2), 0)
     conditions = [cp.Initial("u", 1), cp.Data("u", {"t": t, "u": readings})]
     problem = cp.Problem(
         None, "u", lambda s: s.caputo("u", s.a) + s.k * s.u, conditions, time=(0, 2), unknowns={"a": 1, "k": 1}
     )
-    return cp.solve(problem, DIRECT), t, readings
+    return cp.solve(problem, settings), t, readings
 
 
 def test_an_order_and_a_rate_get_the_intervals_of_ordinary_least_squares():
@@ -97,7 +98,13 @@ def test_an_order_and_a_rate_get_the_intervals_of_ordinary_least_squares():
     best, covariance = curve_fit(relaxation, t, readings, [0.7, 1])
     assert solution.status == "converged"
     for name, value, reach in zip("ak", best, 2 * np.sqrt(covariance.diagonal())):
-        assert solution.intervals[name] == pytest.approx((value - reach, value + reach), abs=0.2 * reach)
+        assert solution.intervals[name] == pytest.approx((value - reach, value + reach), abs=0.05 * reach)
+
+
+def test_an_order_that_leaves_its_side_of_one_is_a_conflict():
+    solution = fitted_relaxation(1.3, replace(DIRECT, tolerance=0.01))[0]
+    assert solution.status == "data_conflict"
+    assert "allows only 0 to 1" in solution.remedy
 
 
 @pytest.mark.parametrize(
