@@ -161,7 +161,7 @@ def loss_figure(history: pd.DataFrame, terms: Sequence[str]) -> Figure:
         spans = [
             (part[0] + 0.5, len(part)) for part in np.split(rows.index, 1 + np.flatnonzero(np.diff(rows.index) > 1))
         ]
-        shade = {"color": f"C{9 - number}", "alpha": 0.12, "lw": 0, "label": stage}
+        shade = {"color": f"C{9 - number}", "alpha": 0.12, "lw": 0, "label": str(stage).split(", ")[-1]}
         axes[-1].broken_barh(spans, (0, 1), transform=axes[-1].get_xaxis_transform(), **shade)
     for panel, name in zip(axes, ("loss", "relative error")):
         finish(panel, "progress report", name)
