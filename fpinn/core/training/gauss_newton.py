@@ -2,10 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import ClassVar
 
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve
+from scipy.linalg.blas import dgemv, dsyrk
 
 from fpinn.core.arrays import Array
 from fpinn.core.differences import difference_slope, second_difference
@@ -45,9 +47,10 @@ class Gram:
 
     @classmethod
     def of(cls, jacobian: Array) -> "Gram":
-        if len(jacobian) <= jacobian.shape[1]:
-            return cls(jacobian @ jacobian.T, after=jacobian.T.__matmul__)
-        return cls(jacobian.T @ jacobian, before=jacobian.T.__matmul__)
+        # NumPy has its own copy of BLAS, whose idle threads would fight those of SciPy's factorisation.
+        is_wide, transposed_times = len(jacobian) <= jacobian.shape[1], partial(dgemv, 1.0, jacobian.T)
+        matrix = dsyrk(1.0, jacobian.T, trans=is_wide).T
+        return cls(matrix, after=transposed_times) if is_wide else cls(matrix, before=transposed_times)
 
     @property
     def scale(self) -> float:
