@@ -8,7 +8,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from math import pi, prod
+from math import copysign, factorial, log1p, pi, prod
 
 import numpy as np
 
@@ -96,6 +96,32 @@ class PowerSlope(Power):
 
 
 @dataclass(frozen=True)
+class Logarithm(_OfOneCoordinate):
+    """log(1 + (distance/knee)^power), scaled to run from −1 to 1. With a power below 1, only its slope is known."""
+
+    length: float
+    """From the origin to the other end. It is negative at a coordinate's high end."""
+    knee: float
+    power: float = 1.0
+
+    @property
+    def _gain(self) -> float:
+        return 2 / log1p(abs(self.length / self.knee) ** self.power)
+
+    def tensor(self, coordinates: list[Tensor]) -> Tensor:
+        unit = keras.ops.abs(coordinates[self.column] - self.origin) / self.knee
+        return keras.ops.log1p(keras.ops.power(unit, self.power)) * self._gain - 1.0
+
+    def partial(self, points: Array, part: Partial) -> Array:
+        unit, order = np.abs(points[:, self.column] - self.origin) / self.knee, len(part)
+        if not part:
+            return self._gain * np.log1p(unit**self.power) - 1
+        with np.errstate(divide="ignore"):
+            first = self.power * unit ** (self.power - 1) / (1 + unit**self.power) / copysign(self.knee, self.length)
+        return -self._gain * factorial(order - 1) * (-first) ** order
+
+
+@dataclass(frozen=True)
 class Wave(_OfOneCoordinate):
     wavenumber: float
     phase: float
@@ -168,6 +194,7 @@ class Encoding:
             if onset := self.onsets.get(column):
                 kinds = [Power] if onset.is_known else [Power, PowerSlope]
                 features += [kind(column, axis.low, axis.length, onset.power, self.input_range) for kind in kinds]
+                features += [Logarithm(column, axis.low, axis.length, onset.knee, onset.power)] if onset.knee else []
             if not onset or onset.has_ramp:
                 slope = self.input_range / float(self.lengths[column])
                 features.append(Ramp(column, (axis.low + axis.high) / 2, slope))

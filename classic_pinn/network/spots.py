@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from scipy.special import erf, eval_hermite
 
-from classic_pinn.network.encoding import Feature
+from classic_pinn.network.encoding import Feature, Logarithm
 from classic_pinn.problem.operators import Partial
 from fpinn.core.arrays import Array, Tensor
 from fpinn.core.backend import keras
@@ -21,6 +21,12 @@ DECADES = 2.0
 """Points are drawn towards a singularity by up to so many powers of ten."""
 REACH = 0.25
 """Of the domain's size. Within it, a residual's weight falls towards a singularity."""
+QUENCH_POWERS = (0.75, 0.25, 1.5)
+"""Of the squared distance from a quench, in a residual's weight. The first two offset the residual's growth. Where only
+the rate jumps, the residual there hardly moves the field, and so gets little weight and no more points."""
+EARLIEST, THINNEST, SETTLED = 1e-4, 0.02, 0.05
+"""A sudden start is followed from this share of the time, and this share of the length. Before the last share of the
+time, its residuals weigh less."""
 TINY = 1e-150
 """Keeps a square root or a quotient finite at the singularity itself."""
 
@@ -36,6 +42,10 @@ class Spot:
     def emphasis(self, points: Array) -> Array:
         """A factor for the equations' residuals."""
         return np.ones(len(points))
+
+    def crowd_sides(self, points: Array, rng: np.random.Generator) -> Array:
+        """The same for points on the boundary, which stay on it."""
+        return points
 
 
 @dataclass(frozen=True)
@@ -80,7 +90,7 @@ class Axis(Spot):
 
 @dataclass(frozen=True)
 class Quench(Spot, Feature):
-    """A side whose value jumps at the start: erf(distance/√(4 diffusivity time)). If its flux does, that integrated."""
+    """A side whose value jumps at the start: erf(distance/√(4 diffusivity time))."""
 
     column: int
     edge: float
@@ -89,7 +99,8 @@ class Quench(Spot, Feature):
     clock: int
     start: float
     diffusivity: float
-    in_flux: bool = False
+    integrals: int = 0
+    """That is integrated over the distance: once if only the flux jumps, and twice if only the rate of change does."""
 
     @property
     def columns(self) -> list[int]:
@@ -99,34 +110,39 @@ class Quench(Spot, Feature):
         return [self]
 
     def tensor(self, coordinates: list[Tensor]) -> Tensor:
-        return self._value(coordinates, keras.ops, keras.ops.erf)
+        return self._integral(self.integrals, coordinates, keras.ops, keras.ops.erf) / self._size
 
     def _spread(self, coordinates: list[Tensor], ops: Any) -> Tensor:
         return ops.sqrt(
             ops.abs(coordinates[self.clock] - self.start) * (4 * self.diffusivity) + (1e-15 * self.depth) ** 2
         )
 
-    def _value(self, coordinates: list[Tensor], ops: Any, erf: Callable[[Tensor], Tensor]) -> Tensor:
+    @property
+    def _size(self) -> float:
+        return (1, self.depth, self.depth**2 / 4)[self.integrals]
+
+    def _integral(self, count: int, coordinates: list[Tensor], ops: Any, erf: Callable[[Tensor], Tensor]) -> Tensor:
         distance, spread = coordinates[self.column] - self.edge, self._spread(coordinates, ops)
         ratio = distance / spread
-        if not self.in_flux:
-            return erf(ratio)
-        return (
-            distance * (erf(ratio) - copysign(1, self.depth)) + spread * ops.exp(-ratio * ratio) / sqrt(pi)
-        ) / self.depth
+        plain = erf(ratio) - copysign(bool(self.integrals), self.depth)
+        if not count:
+            return plain
+        once = distance * plain + spread * ops.exp(-ratio * ratio) / sqrt(pi)
+        return once if count == 1 else distance * once / 2 + spread * spread * plain / 4
 
     def partial(self, points: Array, part: Partial) -> Array:
         """It solves the heat equation, so a derivative in time is the diffusivity times two in space."""
-        if not part:
-            return self._value(list(points.T), np, erf)
         in_time, spread = part.count(self.clock), self._spread(list(points.T), np)
-        ratio, order = (points[:, self.column] - self.edge) / spread, len(part) + in_time - self.in_flux
-        if not order:
-            return (erf(ratio) - copysign(1, self.depth)) / self.depth
-        of_erf = -2 / sqrt(pi) * eval_hermite(order - 1, ratio) * np.exp(-(ratio**2)) / (-spread) ** order
-        return self.diffusivity**in_time * of_erf / (self.depth if self.in_flux else 1)
+        ratio, order = (points[:, self.column] - self.edge) / spread, len(part) + in_time - self.integrals
+        if order <= 0:
+            found = self._integral(-order, list(points.T), np, erf)
+        else:
+            found = -2 / sqrt(pi) * eval_hermite(order - 1, ratio) * np.exp(-(ratio**2)) / (-spread) ** order
+        return self.diffusivity**in_time * found / self._size
 
     def crowd(self, points: Array, rng: np.random.Generator) -> Array:
+        if self.integrals == 2:
+            return points
         moved, share = points.copy(), 10 ** rng.uniform(-DECADES, 0, len(points))
         elapsed = (points[:, self.clock] - self.start) * share**2
         depth = np.sqrt(4 * self.diffusivity * elapsed) * rng.uniform(0, 3, len(points))
@@ -135,7 +151,44 @@ class Quench(Spot, Feature):
 
     def emphasis(self, points: Array) -> Array:
         squared = (points[:, self.column] - self.edge) ** 2 + self.diffusivity * (points[:, self.clock] - self.start)
-        return np.minimum(squared / (REACH * self.depth) ** 2, 1) ** (0.25 if self.in_flux else 0.75)
+        return np.minimum(squared / (REACH * self.depth) ** 2, 1) ** QUENCH_POWERS[self.integrals]
+
+
+@dataclass(frozen=True)
+class SuddenStart(Spot):
+    """A quench under a Caputo derivative, which has no closed form and allows no windows.
+
+    Its front is a function of distance ÷ a power of time. So the network gets the logarithms of both.
+    """
+
+    clock: int
+    start: float
+    span: float
+    sides: tuple[tuple[int, float, float], ...]
+    """Each one's column, its edge, and the length from there to the other end."""
+
+    @property
+    def knee(self) -> float:
+        return EARLIEST * self.span
+
+    def features(self) -> list[Feature]:
+        return [Logarithm(column, edge, length, THINNEST * abs(length)) for column, edge, length in self.sides]
+
+    def crowd_sides(self, points: Array, rng: np.random.Generator) -> Array:
+        moved = points.copy()
+        moved[:, self.clock] = self.start + self.span * EARLIEST ** rng.random(len(points))
+        return moved
+
+    def crowd(self, points: Array, rng: np.random.Generator) -> Array:
+        moved = self.crowd_sides(points, rng)
+        for index, (column, edge, length) in enumerate(self.sides):
+            rows = moved[index :: len(self.sides) + 1]
+            rows[:, column] = edge + length * THINNEST * np.expm1(np.log1p(1 / THINNEST) * rng.random(len(rows)))
+        return moved
+
+    def emphasis(self, points: Array) -> Array:
+        """A residual at the time t acts only for about that long."""
+        return np.minimum((points[:, self.clock] - self.start + self.knee) / (SETTLED * self.span), 1) ** 0.8
 
 
 @dataclass(frozen=True)

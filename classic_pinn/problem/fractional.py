@@ -51,20 +51,26 @@ class Caputo(Fractional):
         # In s = distance^power, the derivative of the onset's own power is a constant.
         power = float(np.clip(onset.power - whole, LEAST_POWER, 1)) if onset else 1.0
 
+        unit = onset.knee if onset and onset.knee else 1.0
+        bend, unbend = (np.log1p, np.expm1) if onset and onset.knee else (np.positive, np.positive)
+
+        def coordinate(distances: Array) -> Array:
+            return bend((distances / unit) ** power)
+
         def distance(s: Array) -> Array:
-            return s ** (1 / power)
+            return unit * unbend(s) ** (1 / power)
 
         def slope(s: Array) -> Array:
-            return s ** (1 / power - 1) / power
+            return unit * unbend(s) ** (1 / power - 1) / power * (np.exp(s) if onset and onset.knee else 1)
 
         spans = np.maximum(points[:, self.column] - axis.low, 1e-12 * axis.length)
         grading = 2 if onset and (onset.has_ramp or not onset.is_known) else 1
         count = LINE_POINTS * rule.fineness
-        s, weights = caputo_rule(self.order - whole, spans**power, distance, slope, count, grading)
+        s, weights = caputo_rule(self.order - whole, coordinate(spans), distance, slope, count, grading)
         places = np.repeat(points[:, None], s.shape[1], axis=1)
         # At the start itself the network's derivative is infinite.
         places[..., self.column] = np.maximum(axis.low + distance(s), np.nextafter(axis.low, np.inf))
-        weights = weights * slope(np.maximum(places[..., self.column] - axis.low, 1e-300) ** power)
+        weights = weights * slope(coordinate(np.maximum(places[..., self.column] - axis.low, 1e-300)))
         return Stencil(places, self._shifted(weights, distance(s), spans[:, None]) if self.shift else weights)
 
     def _shifted(self, weights: Array, distances: Array, spans: Array) -> Array:

@@ -33,6 +33,8 @@ class Onset(NamedTuple):
     """If not, it is a guess."""
     has_ramp: bool
     """Whether the distance itself appears beside that power."""
+    knee: float | None = None
+    """After a sudden start, they are smooth in log(1 + (distance/knee)^power) instead."""
 
 
 class Rule(NamedTuple):

@@ -10,10 +10,11 @@ from classic_pinn.problem.conditions import Data, Periodic
 from classic_pinn.problem.jumps import Interface
 from classic_pinn.problem.problem import Problem
 from classic_pinn.problem.statement import Statement
-from classic_pinn.training.balance import Pole, find_axes, find_quenches
+from classic_pinn.training.balance import Pole, find_axes
 from classic_pinn.training.corners import find_corners
 from classic_pinn.training.settings import Settings, Sizes
 from classic_pinn.training.spectrum import LINES, Waves, waves_in
+from classic_pinn.training.starts import find_quenches, find_sudden_starts
 from fpinn.core.errors import require_choice
 
 
@@ -45,10 +46,9 @@ class Plan:
         poles = [pole] if (pole := Pole(statement)).exists else []
         # The slope in an unknown order has a logarithm at the onset, which evenly spread points would not see.
         onsets = [Axis(k, region.axes[k].low) for k, onset in statement.onsets.items() if not onset.is_known]
+        starts = *find_quenches(statement), *find_sudden_starts(statement)
         return replace(
-            plain,
-            waves=waves,
-            spots=(*find_corners(statement), *find_quenches(statement), *find_axes(statement), *onsets, *poles),
+            plain, waves=waves, spots=(*find_corners(statement), *starts, *find_axes(statement), *onsets, *poles)
         )
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from classic_pinn.network.encoding import Encoding
 from classic_pinn.network.envelope import envelope_of, exact_conditions
 from classic_pinn.network.model import Frame, Network, with_edges
+from classic_pinn.network.spots import SuddenStart
 from classic_pinn.problem.conditions import Data, Place, Points, Term, Values
 from classic_pinn.problem.formula import EMPHASIS, Formula
 from classic_pinn.problem.problem import Problem
@@ -92,13 +93,17 @@ class Training:
 
     def _frame(self, scaling: Scaling) -> Frame:
         settings, problem = self.settings, self.problem
+        onsets = self.statement.onsets if settings.scaled else {}
+        for spot in self.plan.spots:
+            if isinstance(spot, SuddenStart):
+                onsets[spot.clock] = onsets[spot.clock]._replace(knee=spot.knee)
         encoding = Encoding(
             problem.region,
             self.lengths(),
             settings.scaled,
             settings.input_range,
             set(built_in_periods(problem, settings).values()),
-            self.statement.onsets if settings.scaled else {},
+            onsets,
             self.statement.surfaces,
             [feature for spot in self.plan.spots for feature in spot.features()],
             self.plan.waves,
@@ -187,6 +192,8 @@ class Training:
     def points_of(self, name: str, count: int, rng: np.random.Generator) -> Points:
         """Some of an equation's points crowd around the spots, which also weigh its residuals."""
         drawn, spots = self.problem.draw(name, count, rng), self.plan.spots
+        for spot in spots if self.problem.terms[name].place is Place.BOUNDARY else ():
+            drawn["points"][::2] = spot.crowd_sides(drawn["points"][::2], rng)
         if not spots or self.problem.terms[name].place is not Place.INTERIOR:
             return drawn
         points = rng.permutation(drawn["points"])

@@ -83,3 +83,10 @@ def test_a_run_saved_without_an_estimate_claims_none():
     solution = cp.load(ROOT / "tests" / "stored" / "format-1-classic")
     assert set(solution.error.values()) == {np.inf}
     assert "saved without an estimate" in repr(solution)
+
+
+def test_a_start_that_misses_only_the_rate_at_the_sides_keeps_a_sharp_estimate():
+    heat = cp.benchmark("heat")
+    solution = cp.solve(heat.problem, replace(DIRECT, tolerance=2e-5), seed=1)
+    assert solution.status == "converged"
+    assert 1 / 2 < solution.error["T"] / heat.errors(solution)["T"] < 2
