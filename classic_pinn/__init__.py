@@ -6,6 +6,6 @@ wait for heavy libraries.
 
 import lazy_loader
 
-import fpinn  # noqa: F401  It sets up BLAS, which must happen before SciPy is imported.
+import fpinn.core  # noqa: F401  Its package sets up BLAS, which must happen before SciPy is imported.
 
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -6,15 +6,18 @@ from math import gamma
 import numpy as np
 import pytest
 from equations import fractional
-from problems import DIRECT, LINE, SQUARE
+from problems import DIRECT, LINE, SQUARE, TINY
 from scipy.integrate import quad
 from scipy.optimize import curve_fit
 
 import classic_pinn as cp
 from classic_pinn.geometry.region import Region
+from classic_pinn.network.derivatives import by_tapes
+from classic_pinn.network.encoding import Logarithm, PowerSlope
 from classic_pinn.problem.fractional import Caputo, FractionalLaplacian
 from classic_pinn.problem.operators import Onset, Rule
 from fpinn import InputError
+from fpinn.core.backend import tf
 
 
 @pytest.mark.parametrize("order, shift", [(0.3, 0), (0.9, 0.02), (1.1, 0), (1.5, -0.02), (1.95, 0)])
@@ -26,6 +29,33 @@ def test_the_caputo_derivative_of_powers(order, shift):
         derivative = gamma(power + 1) / gamma(power + 1 - whole) * places[..., 0] ** (power - whole)
         exact = gamma(power + 1) / gamma(power + 1 - order - shift) * x ** (power - order - shift)
         np.testing.assert_allclose(np.sum(weights * derivative, axis=1), exact, rtol=1e-4 if shift else 1e-6)
+
+
+def test_a_sudden_start_is_found_and_its_rule_follows_a_fast_rise():
+    conditions = [cp.Dirichlet("u", 1, on="right"), cp.Neumann("u", 0, on="left"), cp.Initial("u", 0)]
+    problem = cp.Problem(LINE, "u", lambda s: s.caputo("u", 0.6) - s.u_xx, conditions, time=(0, 10))
+    training = cp.Training(problem, TINY)
+    assert [spot.sides for spot in training.plan.spots] == [((0, 1.0, -1.0),)]
+    rule, knee = Rule(training.network.frame.encoding.onsets, 2), 1e-3
+    places, weights = Caputo(0.6, 1).stencil(problem.region, np.array([[0.5, 10]]), rule)
+    found = np.sum(weights * 0.6 * places[..., 1] ** -0.4 / (knee**0.6 + places[..., 1] ** 0.6))
+    exact = quad(lambda t: 0.6 / (knee**0.6 + t**0.6), 0, 10, weight="alg", wvar=(-0.4, -0.6))[0] / gamma(0.4)
+    assert found == pytest.approx(exact, rel=1e-4)
+
+
+@pytest.mark.parametrize(
+    "feature, highest",
+    [
+        (Logarithm(0, 1.0, -1.0, 0.02), 3),
+        (Logarithm(0, 0.0, 1.0, 1e-3, 0.6), 1),
+        (PowerSlope(0, 0.0, 2.0, 1.4, 1.0), 2),
+    ],
+)
+def test_the_inputs_for_singular_starts_have_the_derivatives_of_their_keras_form(feature, highest):
+    points = np.linspace(0.05, 0.95, 7)[:, None]
+    for part in ((0,) * order for order in range(highest + 1)):
+        exact = by_tapes(lambda x: feature.tensor([x])[:, 0], tf.constant(points), (part,))
+        np.testing.assert_allclose(feature.partial(points, part), exact, rtol=1e-10)
 
 
 @pytest.mark.parametrize("order", [0.2, 1, 1.7, 2])

@@ -9,7 +9,7 @@ from problems import SQUARE, TINY
 from scipy.special import gamma
 
 import classic_pinn as cp
-from classic_pinn.network.spots import Corner, Layer, Quench, SuddenStart
+from classic_pinn.network.spots import Corner, Layer, Quench
 from classic_pinn.problem.formula import EMPHASIS
 from classic_pinn.training.plan import Plan
 from fpinn import InputError
@@ -114,7 +114,6 @@ def test_every_kind_of_input_has_the_derivatives_of_its_keras_form():
     problem = cp.Problem(SQUARE, "u", equation, [cp.Dirichlet("u")], time=(0, 1))
     spots = Layer(0, 1.0, 0.1), Quench(1, 0.0, 1.0, 2, 0.0, 0.7), Corner(0j, -1 - 1j, 0.6, 1), Corner(1j, 2j, 0, 1)
     spots += (Quench(0, 1.0, -0.5, 2, 0.0, 0.3, integrals=1), Quench(0, 1.0, -0.5, 2, 0.0, 0.3, integrals=2))
-    spots += (SuddenStart(2, 0.0, 1.0, ((0, 1.0, -1.0), (1, 0.0, 1.0))),)
     training, _, pushed, by_tapes = as_trained(problem, plan=Plan(TINY.sizes(3), waves=((0, 9.0),), spots=spots))
     assert len(training.statement.surfaces) == 1
     np.testing.assert_allclose(pushed, by_tapes, rtol=1e-8)
