@@ -45,6 +45,7 @@ def test_a_built_wheel_works_outside_the_checkout(tmp_path):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("path", sorted((ROOT / "notebooks").glob("*.ipynb")), ids=lambda path: path.stem)
 def test_notebooks_run(path, monkeypatch, tmp_path):
     monkeypatch.setenv("FPINN_QUICK", "1")
@@ -55,6 +56,7 @@ def test_notebooks_run(path, monkeypatch, tmp_path):
     ).execute()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "command",
     [

@@ -11,6 +11,7 @@ from classic_pinn.benchmarks import NAMES, heat
 from classic_pinn.cli import app
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", NAMES)
 def test_benchmarks_train_draw_and_reload(name, tmp_path):
     benchmark = cp.benchmark(name)

@@ -131,6 +131,7 @@ def test_an_order_and_a_rate_get_the_intervals_of_ordinary_least_squares():
         assert solution.intervals[name] == pytest.approx((value - reach, value + reach), abs=0.05 * reach)
 
 
+@pytest.mark.slow
 def test_an_order_that_leaves_its_side_of_one_is_a_conflict():
     solution = fitted_relaxation(1.3, replace(DIRECT, tolerance=0.01))[0]
     assert solution.status == "data_conflict"

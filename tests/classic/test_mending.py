@@ -12,6 +12,7 @@ from fpinn.core.backend import keras
 NO_FIGURES = {"figures": lambda solution: {}}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "name, remedy", [("robertson", "windows"), ("thin_fin", "thin along y"), ("blasius", "began again")]
 )
@@ -48,6 +49,7 @@ def test_windows_repeat_with_the_seed_and_can_be_stopped_resumed_and_loaded(tmp_
     np.testing.assert_allclose(whole, calm.predict(t=t)[["S", "I"]], rtol=1e-12)
 
 
+@pytest.mark.slow
 def test_a_solution_that_blows_up_ends_there():
     solution = cp.solve(cp.Problem(None, "u", lambda s: s.u_t - s.u**2, [cp.Initial("u", 1)], time=(0, 2)), DIRECT)
     assert solution.status == "stalled"

@@ -11,6 +11,7 @@ import classic_pinn as cp
 from fpinn import InputError
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["burgers", "kovasznay", "fractional_diffusion", "conductivity"])
 def test_examples_match_independent_solutions_with_default_settings(name):
     example = runpy.run_path(ROOT / "scripts" / "examples" / f"{name}.py")

@@ -117,6 +117,7 @@ def test_a_disk_that_takes_no_more_harms_nothing(run):
     assert snapshot(run) == before
 
 
+@pytest.mark.slow
 def test_killed_and_stopped_in_every_stage_it_ends_where_an_undisturbed_run_does(tmp_path):
     def attempt(out, *stop):
         command = [sys.executable, "-c", SIGNALLED, CASES / "steps.toml", tmp_path / out, *map(str, stop)]

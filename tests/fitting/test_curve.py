@@ -37,6 +37,7 @@ def test_a_table_of_an_exponential_is_that_law_in_every_method(slab, tmp_path):
         np.testing.assert_allclose(rows, other.residuals(other.start)[name], rtol=1e-6, atol=1e-9)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("method", "tolerance"), [("spectral", 1e-3), ("pinn", 1e-2)])
 def test_a_bump_is_recovered_from_profiles_and_the_saved_case_solves_with_it(method, tolerance, tmp_path):
     options = "--unknown", "diffusivity_curve", "--method", method, "--tolerance", tolerance, "--out", tmp_path

@@ -71,6 +71,7 @@ def test_the_command_saves_a_case_that_is_ready_to_solve(tmp_path):
     assert json.loads((tmp_path / "summary.json").read_text()) == summary
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["spectral", "pinn"])
 def test_experiments_share_a_material_and_mix_kinds_of_reading(slab, method):
     cases = [slab, slab.replace({"board.thickness": "10 mm"})]
@@ -83,6 +84,7 @@ def test_experiments_share_a_material_and_mix_kinds_of_reading(slab, method):
     assert fit.case.orders.conservative
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["spectral", "pinn"])
 def test_over_steps_that_end_on_a_moisture(method):
     truth = fpinn.load_case(CASES / "steps.toml").replace(

@@ -89,6 +89,7 @@ def test_species_are_listed_and_suggested():
         fpinn.example("pine").replace({"material.species": "Spruce"})
 
 
+@pytest.mark.slow
 def test_the_calibration_script_runs(tmp_path):
     options = ["--only", "hemlock|scots-pine-50$|globulus", "--workers", 1, "--out", tmp_path]
     python("scripts/calibration", "fit", *options, cwd=ROOT)

@@ -30,6 +30,7 @@ def test_the_l1_scheme_gives_the_exact_fractional_relaxation():
     assert states[:, 1] == pytest.approx(0.5 * erfcx(np.sqrt(times / TIME_SCALE)), rel=1e-3)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("name", "finest_cells"), [("vapour-kiln", 80), ("vapour-fractional", 160)])
 def test_spectral_agrees_with_the_reference_and_a_slightly_wrong_case_does_not(name, finest_cells):
     board = BOARDS[name]
