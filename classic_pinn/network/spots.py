@@ -24,7 +24,7 @@ REACH = 0.25
 QUENCH_POWERS = (0.75, 0.25, 1.5)
 """Of the squared distance from a quench, in a residual's weight. The first two offset the residual's growth. Where only
 the rate jumps, the residual there hardly moves the field, and so gets little weight and no more points."""
-EARLIEST, THINNEST, SETTLED = 1e-4, 0.02, 0.05
+EARLIEST, THINNEST, SETTLED = 1e-4, 0.02, 0.02
 """A sudden start is followed from this share of the time, and this share of the length. Before the last share of the
 time, its residuals weigh less."""
 TINY = 1e-150
@@ -42,10 +42,6 @@ class Spot:
     def emphasis(self, points: Array) -> Array:
         """A factor for the equations' residuals."""
         return np.ones(len(points))
-
-    def crowd_sides(self, points: Array, rng: np.random.Generator) -> Array:
-        """The same for points on the boundary, which stay on it."""
-        return points
 
 
 @dataclass(frozen=True)
@@ -174,21 +170,29 @@ class SuddenStart(Spot):
     def features(self) -> list[Feature]:
         return [Logarithm(column, edge, length, THINNEST * abs(length)) for column, edge, length in self.sides]
 
-    def crowd_sides(self, points: Array, rng: np.random.Generator) -> Array:
+    def crowd_in_time(self, points: Array, rng: np.random.Generator) -> Array:
         moved = points.copy()
-        moved[:, self.clock] = self.start + self.span * EARLIEST ** rng.random(len(points))
+        moved[:, self.clock] = self.start + self.span * _even_in_logarithm(EARLIEST, len(points), rng)
+        return moved
+
+    def crowd_in_space(self, points: Array, rng: np.random.Generator) -> Array:
+        moved = points.copy()
+        for index, (column, edge, length) in enumerate(self.sides):
+            rows = moved[index :: len(self.sides) + 1]
+            rows[:, column] = edge + length * _even_in_logarithm(THINNEST, len(rows), rng)
         return moved
 
     def crowd(self, points: Array, rng: np.random.Generator) -> Array:
-        moved = self.crowd_sides(points, rng)
-        for index, (column, edge, length) in enumerate(self.sides):
-            rows = moved[index :: len(self.sides) + 1]
-            rows[:, column] = edge + length * THINNEST * np.expm1(np.log1p(1 / THINNEST) * rng.random(len(rows)))
-        return moved
+        return self.crowd_in_space(self.crowd_in_time(points, rng), rng)
 
     def emphasis(self, points: Array) -> Array:
-        """A residual at the time t acts only for about that long."""
-        return np.minimum((points[:, self.clock] - self.start + self.knee) / (SETTLED * self.span), 1) ** 0.8
+        """For the conditions on the sides too. A residual at the time t acts only for about that long."""
+        return np.minimum((points[:, self.clock] - self.start) / (SETTLED * self.span), 1) ** 0.8
+
+
+def _even_in_logarithm(knee: float, count: int, rng: np.random.Generator) -> Array:
+    """From 0 to 1. With none below the knee, a false source could hide there."""
+    return knee * np.expm1(np.log1p(1 / knee) * rng.random(count))
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from classic_pinn.network.spots import Axis, Spot
+from classic_pinn.network.spots import Axis, Spot, SuddenStart
 from classic_pinn.problem.conditions import Data, Periodic
 from classic_pinn.problem.jumps import Interface
 from classic_pinn.problem.problem import Problem
@@ -27,6 +27,10 @@ class Plan:
     spots: tuple[Spot, ...] = ()
     smooth_start: bool = False
     """Whether the first weights give nearly straight fields. They are slower, but lead to other local minima."""
+
+    @property
+    def sudden_start(self) -> SuddenStart | None:
+        return next((spot for spot in self.spots if isinstance(spot, SuddenStart)), None)
 
     @classmethod
     def first(cls, statement: Statement, settings: Settings) -> "Plan":

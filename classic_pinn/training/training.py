@@ -8,8 +8,7 @@ import numpy as np
 from classic_pinn.network.encoding import Encoding
 from classic_pinn.network.envelope import envelope_of, exact_conditions
 from classic_pinn.network.model import Frame, Network, with_edges
-from classic_pinn.network.spots import SuddenStart
-from classic_pinn.problem.conditions import Data, Place, Points, Term, Values
+from classic_pinn.problem.conditions import Data, Initial, OnSides, Place, Points, Term, Values
 from classic_pinn.problem.formula import EMPHASIS, Formula
 from classic_pinn.problem.problem import Problem
 from classic_pinn.problem.statement import Statement
@@ -94,9 +93,8 @@ class Training:
     def _frame(self, scaling: Scaling) -> Frame:
         settings, problem = self.settings, self.problem
         onsets = self.statement.onsets if settings.scaled else {}
-        for spot in self.plan.spots:
-            if isinstance(spot, SuddenStart):
-                onsets[spot.clock] = onsets[spot.clock]._replace(knee=spot.knee)
+        if sudden := self.plan.sudden_start:
+            onsets[sudden.clock] = onsets[sudden.clock]._replace(knee=sudden.knee)
         encoding = Encoding(
             problem.region,
             self.lengths(),
@@ -192,9 +190,13 @@ class Training:
     def points_of(self, name: str, count: int, rng: np.random.Generator) -> Points:
         """Some of an equation's points crowd around the spots, which also weigh its residuals."""
         drawn, spots = self.problem.draw(name, count, rng), self.plan.spots
-        for spot in spots if self.problem.terms[name].place is Place.BOUNDARY else ():
-            drawn["points"][::2] = spot.crowd_sides(drawn["points"][::2], rng)
-        if not spots or self.problem.terms[name].place is not Place.INTERIOR:
+        term = self.problem.terms[name]
+        if (sudden := self.plan.sudden_start) and isinstance(term, Initial):
+            drawn["points"][::2] = sudden.crowd_in_space(drawn["points"][::2], rng)
+        elif sudden and isinstance(term, OnSides):
+            drawn["points"][::2] = sudden.crowd_in_time(drawn["points"][::2], rng)
+            drawn[EMPHASIS] = sudden.emphasis(drawn["points"])
+        if not spots or term.place is not Place.INTERIOR:
             return drawn
         points = rng.permutation(drawn["points"])
         for spot, part in zip(spots, np.array_split(points[: round(CROWDED_SHARE * len(points))], len(spots))):
