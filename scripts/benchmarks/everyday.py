@@ -1,6 +1,8 @@
 """Solve the everyday equations on default settings, and set each estimated error beside the true one.
 
-python scripts/benchmarks/everyday.py [NAME ...] [--suite fractional] [--seed N] [--out FOLDER]
+python scripts/benchmarks/everyday.py [NAME ...] [--suite fractional|pinnacle] [--seed N] [--out FOLDER]
+
+PINNacle's tasks get a tolerance and a time limit each. The references of its two flows need `pip install ".[peer]"`.
 """
 
 import argparse
@@ -8,7 +10,7 @@ import json
 from pathlib import Path
 
 import pandas as pd
-from equations import fractional, held_out, tuned_on
+from equations import fractional, held_out, pinnacle, tuned_on
 from timing import save, show, timed
 
 MOST_SECONDS = 235
@@ -16,8 +18,9 @@ MOST_SECONDS = 235
 SUITES = {
     "everyday": {problem.__name__: problem for problem in (*tuned_on.PROBLEMS, *held_out.PROBLEMS)},
     "fractional": fractional.PROBLEMS,
+    "pinnacle": pinnacle.PROBLEMS,
 }
-PROBLEMS = SUITES["everyday"] | SUITES["fractional"]
+PROBLEMS = {name: problem for suite in SUITES.values() for name, problem in suite.items()}
 
 
 def solve_here(name: str, seed: int) -> dict:
@@ -25,7 +28,8 @@ def solve_here(name: str, seed: int) -> dict:
     import classic_pinn as cp
 
     known = PROBLEMS[name]()
-    solution = cp.solve(known.problem, seed=seed, max_seconds=MOST_SECONDS)
+    tolerance, seconds = pinnacle.LIMITS.get(name, (cp.Settings.tolerance, MOST_SECONDS))
+    solution = cp.solve(known.problem, cp.Settings(tolerance=tolerance), seed=seed, max_seconds=seconds)
     remedies = [stage.split(", ")[1] for stage in solution.stages["name"] if ", " in stage]
     return {
         "status": solution.status,
